@@ -1,11 +1,11 @@
 import { createInterface } from 'node:readline';
-import { type Admin, openSession, type Session } from '../postgres/admin/session.ts';
-import { connector } from '../postgres/connect.ts';
-import { describeDatabaseError } from '../postgres/errors.ts';
-import { namesOf } from '../postgres/names.ts';
-import { type Right, readRights } from '../postgres/rights.ts';
-import { checkSchema, migrationMend } from '../postgres/schema.ts';
 import { ConfigError } from '../spec/errors.ts';
+import { type Admin, openSession, type Session } from '../stores/postgres/admin/session.ts';
+import { connector } from '../stores/postgres/connect.ts';
+import { describeDatabaseError } from '../stores/postgres/errors.ts';
+import { namesOf } from '../stores/postgres/names.ts';
+import { type Right, readRights } from '../stores/postgres/rights.ts';
+import { checkSchema, migrationMend } from '../stores/postgres/schema.ts';
 import type { Config, ConfigOptions } from './config.ts';
 import { printable } from './terminal.ts';
 

@@ -1,4 +1,4 @@
-import type { Credentials } from '../relay/sink.ts';
+import type { Credentials } from '../outbox/sink.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { fileCredentials } from './credentials.ts';
 import { readManifest } from './manifest.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Credentials, KeyRef } from '../relay/sink.ts';
+import type { Credentials, KeyRef } from '../outbox/sink.ts';
 import { ConfigError } from '../spec/errors.ts';
 
 /** Reads a reference from `<directory>/<name>/<key>`, which is how a pod mounts it. */

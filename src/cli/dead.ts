@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
-import { type DeadLetter, listDead, readEvent } from '../postgres/admin/dead-letters.ts';
-import { type Filters, hasFilters } from '../postgres/admin/filters.ts';
-import { holdDead, type Resolution, requireDead, resolveDead } from '../postgres/admin/resolve.ts';
-import type { Admin } from '../postgres/admin/session.ts';
 import { ConfigError, Refusal } from '../spec/errors.ts';
+import { type DeadLetter, listDead, readEvent } from '../stores/postgres/admin/dead-letters.ts';
+import { type Filters, hasFilters } from '../stores/postgres/admin/filters.ts';
+import { holdDead, type Resolution, requireDead, resolveDead } from '../stores/postgres/admin/resolve.ts';
+import type { Admin } from '../stores/postgres/admin/session.ts';
 import { type ChangeOptions, confirm, type ReportOptions, withOutbox } from './admin.ts';
 import { loadConfig } from './config.ts';
 import { type Cell, counted, printable, progressReporter, table, toJson, write } from './terminal.ts';

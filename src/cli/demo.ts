@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PGlite } from '@electric-sql/pglite';
-import { resolveDead } from '../postgres/admin/resolve.ts';
-import { createEmbedded } from '../postgres/embedded.ts';
-import { migrate } from '../postgres/migrate.ts';
-import { namesOf } from '../postgres/names.ts';
-import { createStore } from '../postgres/store/index.ts';
+import type { Log } from '../outbox/log.ts';
+import type { Sink } from '../outbox/sink.ts';
 import { createRelay } from '../relay/relay.ts';
-import { settingsOf } from '../relay/settings.ts';
-import type { Log } from '../relay/signals.ts';
-import type { Sink } from '../relay/sink.ts';
 import { parseResource } from '../spec/parse.ts';
+import { settingsOf } from '../spec/settings.ts';
+import { resolveDead } from '../stores/postgres/admin/resolve.ts';
+import { createEmbedded } from '../stores/postgres/embedded.ts';
+import { migrate } from '../stores/postgres/migrate.ts';
+import { namesOf } from '../stores/postgres/names.ts';
+import { createStore } from '../stores/postgres/store/index.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 
 // The database and the sink that this names are never opened: the demo puts its own in their place.

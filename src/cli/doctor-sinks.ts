@@ -1,11 +1,11 @@
-import { type Finding, fail, faultsOr, type Note } from '../postgres/doctor/finding.ts';
-import type { SampledEvent } from '../postgres/doctor/traffic.ts';
-import { createRouter } from '../relay/routing.ts';
+import { createRouter } from '../relay/message/routing.ts';
 import { createSink } from '../sinks/index.ts';
 import { durationMs } from '../spec/duration.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
+import { type Finding, fail, faultsOr, type Note } from '../stores/postgres/doctor/finding.ts';
+import type { SampledEvent } from '../stores/postgres/doctor/traffic.ts';
 import type { Config } from './config.ts';
 import { counted } from './terminal.ts';
 

@@ -1,13 +1,13 @@
 import type pg from 'pg';
-import { type Connect, connector } from '../postgres/connect.ts';
-import { describeDatabaseError } from '../postgres/errors.ts';
-import { printMigrations } from '../postgres/migrate/files.ts';
-import { isPooledByTransaction } from '../postgres/migrate/pooler.ts';
-import { migrate as applyMigrations } from '../postgres/migrate.ts';
-import { namesOf } from '../postgres/names.ts';
-import { missingSchemaGrant } from '../postgres/rights.ts';
-import { checkRowSecurity, checkSchema, migrationMend, SchemaFault } from '../postgres/schema.ts';
 import { ConfigError, Refusal } from '../spec/errors.ts';
+import { type Connect, connector } from '../stores/postgres/connect.ts';
+import { describeDatabaseError } from '../stores/postgres/errors.ts';
+import { printMigrations } from '../stores/postgres/migrate/files.ts';
+import { isPooledByTransaction } from '../stores/postgres/migrate/pooler.ts';
+import { migrate as applyMigrations } from '../stores/postgres/migrate.ts';
+import { namesOf } from '../stores/postgres/names.ts';
+import { missingSchemaGrant } from '../stores/postgres/rights.ts';
+import { checkRowSecurity, checkSchema, migrationMend, SchemaFault } from '../stores/postgres/schema.ts';
 import { type ConfigOptions, loadConfig } from './config.ts';
 import { printable } from './terminal.ts';
 

@@ -1,9 +1,9 @@
-import { hasFilters, Parameters } from '../postgres/admin/filters.ts';
-import { lockReplay, replaySuffixes } from '../postgres/admin/replay.ts';
-import { planReplay, type ReplayFilters, type Suffix } from '../postgres/admin/replay-plan.ts';
-import type { Admin, Held } from '../postgres/admin/session.ts';
-import { timeText } from '../postgres/admin/sql.ts';
 import { ConfigError, Refusal } from '../spec/errors.ts';
+import { hasFilters, Parameters } from '../stores/postgres/admin/filters.ts';
+import { lockReplay, replaySuffixes } from '../stores/postgres/admin/replay.ts';
+import { planReplay, type ReplayFilters, type Suffix } from '../stores/postgres/admin/replay-plan.ts';
+import type { Admin, Held } from '../stores/postgres/admin/session.ts';
+import { timeText } from '../stores/postgres/admin/sql.ts';
 import { type ChangeOptions, confirm, withOutbox } from './admin.ts';
 import { loadConfig } from './config.ts';
 import { counted, progressReporter, toJson, write } from './terminal.ts';

@@ -1,10 +1,10 @@
-import { connector } from '../postgres/connect.ts';
-import { createPool } from '../postgres/pool.ts';
-import { createStore } from '../postgres/store/index.ts';
+import type { Sink } from '../outbox/sink.ts';
 import { createRelay } from '../relay/relay.ts';
-import { settingsOf } from '../relay/settings.ts';
-import type { Sink } from '../relay/sink.ts';
 import { createSink } from '../sinks/index.ts';
+import { settingsOf } from '../spec/settings.ts';
+import { connector } from '../stores/postgres/connect.ts';
+import { createPool } from '../stores/postgres/pool.ts';
+import { createStore } from '../stores/postgres/store/index.ts';
 import { createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { serve } from '../telemetry/server.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Admin } from '../postgres/admin/session.ts';
-import { readBlockers, readOwnership } from '../postgres/admin/state.ts';
-import { readBacklog } from '../postgres/backlog.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
+import type { Admin } from '../stores/postgres/admin/session.ts';
+import { readBlockers, readOwnership } from '../stores/postgres/admin/state.ts';
+import { readBacklog } from '../stores/postgres/backlog.ts';
 import { type ReportOptions, withOutbox } from './admin.ts';
 import { loadConfig } from './config.ts';
 import { ageText, counted, printable, table, toJson, write } from './terminal.ts';

@@ -1,11 +1,11 @@
+import type { Message } from '../outbox/sink.ts';
+import type { Head, Row } from '../outbox/store.ts';
 import { Destination } from './destination.ts';
-import { type FormatOptions, toMessage } from './formats.ts';
+import { type FormatOptions, toMessage } from './message/formats.ts';
+import type { Router } from './message/routing.ts';
+import { assertSound, Unfit } from './message/unfit.ts';
 import type { FailedOutcome } from './outcomes.ts';
 import type { Outlet } from './outlet.ts';
-import type { Router } from './routing.ts';
-import type { Message } from './sink.ts';
-import type { Head, Row } from './store.ts';
-import { assertSound, Unfit } from './unfit.ts';
 
 /** What is still needed of a row once its message is made. Its content would otherwise be held twice. */
 export type Stub = Pick<Row, 'eventId' | 'correlationId' | 'bytes' | 'attempts' | 'ageMs' | 'outageAgeMs'>;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { Run, Store } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
 import type { Destination } from './destination.ts';
 import type { Dispatch, Parcel } from './dispatch.ts';
 import type { Claim, Recorder } from './recorder.ts';
-import type { Settings } from './settings.ts';
 import type { Meter } from './signals.ts';
-import type { Run, Store } from './store.ts';
 import type { Packed, SendRun } from './waves.ts';
 
 /** An aggregate worth claiming, and where its next event probably goes. */

@@ -1,8 +1,9 @@
+import type { Log } from '../outbox/log.ts';
+import type { Backlog, Store } from '../outbox/store.ts';
 import { durationMs } from '../spec/duration.ts';
 import type { RelaySpec } from '../spec/schema.ts';
-import type { Settings } from './settings.ts';
-import type { Log, Meter } from './signals.ts';
-import type { Backlog, Store } from './store.ts';
+import type { Settings } from '../spec/settings.ts';
+import type { Meter } from './signals.ts';
 import { pause } from './waiting.ts';
 
 export interface LeaderParts {

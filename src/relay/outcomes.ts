@@ -1,6 +1,6 @@
-import type { Settings } from './settings.ts';
-import type { Outcome } from './sink.ts';
-import type { Failure, Row } from './store.ts';
+import type { Outcome } from '../outbox/sink.ts';
+import type { Failure, Row } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
 
 export type FailedOutcome = Exclude<Outcome, { kind: 'CONFIRMED' | 'NOT_STARTED' }>;
 

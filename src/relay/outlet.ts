@@ -1,9 +1,10 @@
+import type { Log } from '../outbox/log.ts';
+import type { Message, Outcome, Sink } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
+import type { Settings } from '../spec/settings.ts';
 import { Destination } from './destination.ts';
 import { clean, type History } from './outcomes.ts';
-import type { Settings } from './settings.ts';
-import { errorCodes, type Log, rateLimited } from './signals.ts';
-import type { Message, Outcome, Sink } from './sink.ts';
+import { errorCodes, rateLimited } from './signals.ts';
 import { createBell, pause } from './waiting.ts';
 
 /** Topics are users' text, so whatever is kept per topic is bounded. */

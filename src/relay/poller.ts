@@ -1,11 +1,11 @@
+import type { Head, Store } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
 import type { Destination } from './destination.ts';
 import type { Dispatch } from './dispatch.ts';
 import type { Candidate, Lanes } from './lanes.ts';
 import type { Recorder } from './recorder.ts';
 import { createRefusals } from './refusals.ts';
 import { Rotation } from './rotation.ts';
-import type { Settings } from './settings.ts';
-import type { Head, Store } from './store.ts';
 import type { Bell } from './waiting.ts';
 
 export interface PollerParts {

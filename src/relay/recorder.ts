@@ -1,7 +1,8 @@
 import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
+import type { Log } from '../outbox/log.ts';
+import { RowRefused, RowsLocked, type Settlement, type Store } from '../outbox/store.ts';
 import { messageOf } from '../spec/errors.ts';
-import { errorCodes, type Log, type Meter } from './signals.ts';
-import { RowRefused, RowsLocked, type Settlement, type Store } from './store.ts';
+import { errorCodes, type Meter } from './signals.ts';
 import { createBell, pause } from './waiting.ts';
 
 /** Times are by the monotonic clock, and were taken before the claim was sent, so they err on the early side. */

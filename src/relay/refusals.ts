@@ -1,5 +1,5 @@
+import { RowRefused } from '../outbox/store.ts';
 import type { Candidate, Lanes } from './lanes.ts';
-import { RowRefused } from './store.ts';
 
 /** A trigger or a constraint that objects to one row fails a whole claim, but must hold up no other aggregate. */
 export interface Refusals {

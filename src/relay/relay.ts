@@ -1,18 +1,19 @@
+import type { Log } from '../outbox/log.ts';
+import type { Sink } from '../outbox/sink.ts';
+import type { Backlog, Store } from '../outbox/store.ts';
 import { ConfigError, messageOf, Refusal } from '../spec/errors.ts';
 import type { RelayProblem, RelayReport } from '../spec/report.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
+import { ownerOf, settingsOf } from '../spec/settings.ts';
 import { createDispatch } from './dispatch.ts';
 import { createLanes } from './lanes.ts';
 import { createLeadership } from './leader.ts';
+import { createRouter } from './message/routing.ts';
 import { clean } from './outcomes.ts';
 import { Outlet } from './outlet.ts';
 import { createPoller } from './poller.ts';
 import { createRecorder } from './recorder.ts';
-import { createRouter } from './routing.ts';
-import { ownerOf, settingsOf } from './settings.ts';
-import { errorCodes, type Log, type Meter, rateLimited } from './signals.ts';
-import type { Sink } from './sink.ts';
-import type { Backlog, Store } from './store.ts';
+import { errorCodes, type Meter, rateLimited } from './signals.ts';
 import { createBell, pause } from './waiting.ts';
 import { createWaves } from './waves.ts';
 

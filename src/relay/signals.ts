@@ -1,12 +1,5 @@
-import type { Failure } from './store.ts';
-
-type Write = (fields: object, message: string) => void;
-
-export interface Log {
-  readonly info: Write;
-  readonly warn: Write;
-  readonly error: Write;
-}
+import type { Log } from '../outbox/log.ts';
+import type { Failure } from '../outbox/store.ts';
 
 export interface Meter {
   claimed(rows: number): void;
@@ -41,7 +34,7 @@ export const errorCodes = {
 const repeatMs = 10_000;
 
 /** Passes on one line per ten seconds, with the number of those left out in between. */
-export function rateLimited(write: Write): Write {
+export function rateLimited(write: Log['error']): Log['error'] {
   let quietUntil = 0;
   let suppressed = 0;
   return (fields, message) => {

@@ -1,9 +1,10 @@
+import type { Log } from '../outbox/log.ts';
+import type { Message, Outcome } from '../outbox/sink.ts';
+import type { Settings } from '../spec/settings.ts';
 import type { Parcel } from './dispatch.ts';
 import { type FailedOutcome, judge } from './outcomes.ts';
 import type { Claim, Recorder } from './recorder.ts';
-import type { Settings } from './settings.ts';
-import { errorCodes, type Log, type Meter, rateLimited } from './signals.ts';
-import type { Message, Outcome } from './sink.ts';
+import { errorCodes, type Meter, rateLimited } from './signals.ts';
 
 /** One aggregate's claimed rows, in order. */
 export interface Packed {

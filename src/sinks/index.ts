@@ -1,4 +1,4 @@
-import type { Sink, SinkContext } from '../relay/sink.ts';
+import type { Sink, SinkContext } from '../outbox/sink.ts';
 import { ConfigError } from '../spec/errors.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
 

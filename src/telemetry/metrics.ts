@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { statuses } from '../outbox/store.ts';
 import type { Relay } from '../relay/relay.ts';
 import type { Meter } from '../relay/signals.ts';
-import { statuses } from '../relay/store.ts';
 import { createHistogram, type Observe } from './histogram.ts';
 
 export interface Metrics {

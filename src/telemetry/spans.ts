@@ -2,8 +2,9 @@ import { ROOT_CONTEXT, SpanKind, SpanStatusCode, type TextMapGetter } from '@ope
 import { setGlobalErrorHandler, W3CTraceContextPropagator } from '@opentelemetry/core';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
-import { type Log, rateLimited } from '../relay/signals.ts';
-import type { Message, Outcome } from '../relay/sink.ts';
+import type { Log } from '../outbox/log.ts';
+import type { Message, Outcome } from '../outbox/sink.ts';
+import { rateLimited } from '../relay/signals.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';

@@ -1,5 +1,5 @@
-import type { Log } from '../relay/signals.ts';
-import type { Sink } from '../relay/sink.ts';
+import type { Log } from '../outbox/log.ts';
+import type { Sink } from '../outbox/sink.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
 

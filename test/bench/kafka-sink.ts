@@ -5,7 +5,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import type { Admin } from 'kafkajs';
 import { fileCredentials } from '../../src/cli/credentials.ts';
-import type { Message } from '../../src/relay/sink.ts';
+import type { Message } from '../../src/outbox/sink.ts';
 import { createKafkaSink } from '../../src/sinks/kafka/index.ts';
 import { kafkaSchema } from '../../src/spec/kafka-sink.ts';
 import { kafkaBrokers as brokers } from '../support/servers.ts';

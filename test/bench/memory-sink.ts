@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { registerHooks } from 'node:module';
 import { setTimeout } from 'node:timers/promises';
-import type { Sink } from '../../src/relay/sink.ts';
+import type { Sink } from '../../src/outbox/sink.ts';
 import { type Arrival, arrivalOf } from './check.ts';
 
 const delayMs = Number(process.env.BENCH_SINK_DELAY_MS);

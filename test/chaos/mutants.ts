@@ -4,8 +4,8 @@ import type { Patch } from './rig/build.ts';
 export const mutants: Record<string, Patch[]> = {
   // Rows that are not due are stepped over, so an aggregate goes on past a head that is FAILED, DEAD or in flight.
   'gate-removed': [
-    { file: 'postgres/store/claim.js', find: /= request\.id AND /, replace: `$&\${isDue} AND ` },
-    { file: 'postgres/store/heads.js', find: /AND \$\{condition\}/, replace: `AND \${isDue} $&` },
+    { file: 'stores/postgres/store/claim.js', find: /= request\.id AND /, replace: `$&\${isDue} AND ` },
+    { file: 'stores/postgres/store/heads.js', find: /AND \$\{condition\}/, replace: `AND \${isDue} $&` },
   ],
   'marks-before-confirmation': [
     {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { migrate } from '../../src/postgres/migrate.ts';
-import { namesOf } from '../../src/postgres/names.ts';
+import { migrate } from '../../src/stores/postgres/migrate.ts';
+import { namesOf } from '../../src/stores/postgres/names.ts';
 
 const legacyColumns = {
   event_id: 'varchar(64) PRIMARY KEY',

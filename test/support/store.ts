@@ -1,8 +1,8 @@
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { readManifest } from '../../src/cli/manifest.ts';
-import { createPool } from '../../src/postgres/pool.ts';
-import { createStore } from '../../src/postgres/store/index.ts';
+import { createPool } from '../../src/stores/postgres/pool.ts';
+import { createStore } from '../../src/stores/postgres/store/index.ts';
 import { existingTable } from './existing-table.ts';
 import { createDatabase, createOutbox } from './outbox.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseDatabaseUrl } from '../../src/postgres/url.ts';
+import { parseDatabaseUrl } from '../../src/stores/postgres/url.ts';
 
 const parse = (text: string) => parseDatabaseUrl(text, 'DATABASE_URL');
 

@@ -1,4 +1,4 @@
-import type { Message } from '../../relay/sink.ts';
+import type { Message } from '../../outbox/sink.ts';
 
 /** For protocols without tombstones, where NULL is an empty body. */
 export function bodyOf({ value }: Message): Buffer {

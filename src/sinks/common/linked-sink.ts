@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Message, Outcome, Sink } from '../../relay/sink.ts';
+import type { Message, Outcome, Sink } from '../../outbox/sink.ts';
 import { messageOf } from '../../spec/errors.ts';
 import { afterRetry, NOT_STARTED, unsent } from './outcomes.ts';
 import { Slots } from './slots.ts';

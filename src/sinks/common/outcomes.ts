@@ -1,4 +1,4 @@
-import type { Outcome } from '../../relay/sink.ts';
+import type { Outcome } from '../../outbox/sink.ts';
 import { messageOf } from '../../spec/errors.ts';
 
 export const CONFIRMED: Outcome = { kind: 'CONFIRMED', count: 1 };

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Credentials } from '../../relay/sink.ts';
+import type { Credentials } from '../../outbox/sink.ts';
 import type { HttpSpec } from '../../spec/sinks.ts';
 import { buildConnector, Pool } from './undici.ts';
 

@@ -1,4 +1,4 @@
-import type { Message } from '../../relay/sink.ts';
+import type { Message } from '../../outbox/sink.ts';
 import { checkHeaderLine, cloudEventValue, eachPair } from '../common/header-text.ts';
 
 /** What frames, routes, authenticates or reinterprets a request, in the client, a proxy or a web framework. */

@@ -1,4 +1,4 @@
-import type { Message, Outcome, Sink, SinkContext } from '../../relay/sink.ts';
+import type { Message, Outcome, Sink, SinkContext } from '../../outbox/sink.ts';
 import { messageOf } from '../../spec/errors.ts';
 import type { HttpSpec } from '../../spec/sinks.ts';
 import { bodyOf } from '../common/body.ts';

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../relay/sink.ts';
+import type { Outcome } from '../../outbox/sink.ts';
 
 const MAX_PATHS = 10_000;
 

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { Outcome } from '../../relay/sink.ts';
+import type { Outcome } from '../../outbox/sink.ts';
 import { afterRetry, socketCause, unanswered, unavailable } from '../common/outcomes.ts';
 import type { Connections } from './connections.ts';
 import { outcomeOf } from './status.ts';

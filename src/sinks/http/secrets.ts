@@ -1,4 +1,4 @@
-import type { Credentials } from '../../relay/sink.ts';
+import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError, messageOf } from '../../spec/errors.ts';
 import type { HttpSpec } from '../../spec/sinks.ts';
 import { addHeader } from './headers.ts';

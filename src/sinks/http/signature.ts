@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { KeyRef } from '../../relay/sink.ts';
+import type { KeyRef } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 
 const MIN_KEY_BYTES = 24;

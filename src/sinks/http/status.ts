@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import type { Outcome } from '../../relay/sink.ts';
+import type { Outcome } from '../../outbox/sink.ts';
 import { CONFIRMED, unavailable } from '../common/outcomes.ts';
 
 const NOT_THE_EVENTS_FAULT = new Set([401, 403, 404, 408, 429, 502, 503, 504]);

@@ -1,4 +1,4 @@
-import type { Message, Outcome } from '../../relay/sink.ts';
+import type { Message, Outcome } from '../../outbox/sink.ts';
 import { lastStart, scopeOf } from './broker.ts';
 import type { Cluster, Layout } from './cluster.ts';
 import { Fault } from './faults.ts';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Message, Sink, SinkContext } from '../../relay/sink.ts';
+import type { Message, Sink, SinkContext } from '../../outbox/sink.ts';
 import type { KafkaSpec } from '../../spec/sinks.ts';
 import { Cluster } from './cluster.ts';
 import { topicFault, UNKNOWN_TOPIC } from './faults.ts';

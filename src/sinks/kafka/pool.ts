@@ -1,4 +1,4 @@
-import type { Credentials } from '../../relay/sink.ts';
+import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import type { KafkaSpec } from '../../spec/sinks.ts';
 import { type Address, Connection } from './connection.ts';

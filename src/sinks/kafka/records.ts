@@ -1,6 +1,6 @@
 // The body of a Produce request and its record batches: https://kafka.apache.org/documentation/#recordbatch
 import { constants, gzipSync } from 'node:zlib';
-import type { Message } from '../../relay/sink.ts';
+import type { Message } from '../../outbox/sink.ts';
 import { crc32c } from './crc32c.ts';
 import type { Writer } from './writer.ts';
 

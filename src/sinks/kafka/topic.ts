@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Message } from '../../relay/sink.ts';
+import type { Message } from '../../outbox/sink.ts';
 import type { Cluster, Layout } from './cluster.ts';
 import { type Destination, deliver, type Job } from './delivery.ts';
 import { Fault } from './faults.ts';

@@ -8,7 +8,7 @@ import {
   usernamePasswordAuthenticator,
 } from '@nats-io/transport-node';
 import { NodeTransport } from '@nats-io/transport-node/lib/node_transport.js';
-import type { Credentials } from '../../relay/sink.ts';
+import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import type { NatsSpec } from '../../spec/sinks.ts';
 import { socketCause } from '../common/outcomes.ts';

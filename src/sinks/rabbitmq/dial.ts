@@ -1,5 +1,5 @@
 import { type ChannelModel, type ConfirmChannel, connect, credentials as mechanisms } from 'amqplib';
-import type { Credentials } from '../../relay/sink.ts';
+import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import type { RabbitmqSpec } from '../../spec/sinks.ts';
 import { socketCause } from '../common/outcomes.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Options } from 'amqplib';
-import type { Message } from '../../relay/sink.ts';
+import type { Message } from '../../outbox/sink.ts';
 import { bodyOf } from '../common/body.ts';
 import { checkUnicode, eachPair } from '../common/header-text.ts';
 import { quoted, Unfit } from '../common/outcomes.ts';

@@ -1,4 +1,4 @@
-import type { Sink, SinkContext } from '../../relay/sink.ts';
+import type { Sink, SinkContext } from '../../outbox/sink.ts';
 import type { RabbitmqSpec } from '../../spec/sinks.ts';
 import { linkedSink } from '../common/linked-sink.ts';
 import { dial } from './dial.ts';

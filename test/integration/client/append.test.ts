@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createOutbox as createWriter } from '../../../src/client/index.ts';
-import { addRowHeaders } from '../../../src/relay/headers.ts';
+import { addRowHeaders } from '../../../src/relay/message/headers.ts';
 import { canonicalEvent, legacyEvent } from '../../support/client-events.ts';
 import { createOutbox, uniqueName } from '../../support/outbox.ts';
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { onPlainColumns } from '../../../src/postgres/indexed.ts';
-import { indexKinds, indexName } from '../../../src/postgres/indexes.ts';
-import { readMigrations } from '../../../src/postgres/migrate/files.ts';
-import { namesOf } from '../../../src/postgres/names.ts';
-import { checkSchema, requiredVersion } from '../../../src/postgres/schema.ts';
+import { onPlainColumns } from '../../../src/stores/postgres/indexed.ts';
+import { indexKinds, indexName } from '../../../src/stores/postgres/indexes.ts';
+import { readMigrations } from '../../../src/stores/postgres/migrate/files.ts';
+import { namesOf } from '../../../src/stores/postgres/names.ts';
+import { checkSchema, requiredVersion } from '../../../src/stores/postgres/schema.ts';
 import { startPooler } from '../../support/database-access.ts';
 import { catalogOf, existingTable, insertRows, migrateHere } from '../../support/existing-table.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeDatabaseError } from '../../../src/postgres/errors.ts';
+import { describeDatabaseError } from '../../../src/stores/postgres/errors.ts';
 import { createRole } from '../../support/database-access.ts';
 import { catalogOf, existingTable, insertRows, migrateHere } from '../../support/existing-table.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connector } from '../../../src/postgres/connect.ts';
+import { connector } from '../../../src/stores/postgres/connect.ts';
 import { migrateHere } from '../../support/existing-table.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { startPostgres } from '../../support/private-servers.ts';

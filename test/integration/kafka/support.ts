@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { type Admin, Kafka, logLevel } from 'kafkajs';
 import { onTestFinished, vi } from 'vitest';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
-import type { Message, Sink, SinkContext } from '../../../src/relay/sink.ts';
+import type { Message, Sink, SinkContext } from '../../../src/outbox/sink.ts';
 import { createKafkaSink } from '../../../src/sinks/kafka/index.ts';
 import { kafkaSchema } from '../../../src/spec/kafka-sink.ts';
 

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
-import type { Message, Sink } from '../../../src/relay/sink.ts';
+import type { Message, Sink } from '../../../src/outbox/sink.ts';
 import { createSink } from '../../../src/sinks/index.ts';
 import { sinkSchema } from '../../../src/spec/sinks.ts';
 import { scratchFolder } from '../../support/process.ts';

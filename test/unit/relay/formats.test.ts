@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toMessage } from '../../../src/relay/formats.ts';
-import { isJson } from '../../../src/relay/json.ts';
+import { toMessage } from '../../../src/relay/message/formats.ts';
+import { isJson } from '../../../src/relay/message/json.ts';
 
 const seeded = { seed: 20261231, numRuns: 3000 };
 

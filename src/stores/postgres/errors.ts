@@ -1,4 +1,4 @@
-import { messageOf } from '../spec/errors.ts';
+import { messageOf } from '../../spec/errors.ts';
 
 /** The SQLSTATE of an error that the server sent, through pg or PGlite. */
 export function sqlState(error: unknown): string | undefined {

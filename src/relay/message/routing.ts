@@ -1,5 +1,5 @@
-import type { RelaySpec } from '../spec/schema.ts';
-import { compilePattern, compileTemplate } from '../spec/template.ts';
+import type { RelaySpec } from '../../spec/schema.ts';
+import { compilePattern, compileTemplate } from '../../spec/template.ts';
 
 export type Format = RelaySpec['routing']['legacy']['format'];
 

@@ -1,8 +1,8 @@
+import type { Message, Sink } from '../../outbox/sink.ts';
 import { checksumMatches, metadataHeaders } from './canonical.ts';
 import { addRowHeaders } from './headers.ts';
 import { isJson } from './json.ts';
 import type { Route } from './routing.ts';
-import type { Message, Sink } from './sink.ts';
 import { type SoundRow, Unfit } from './unfit.ts';
 
 export interface FormatOptions {

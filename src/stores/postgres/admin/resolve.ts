@@ -1,4 +1,4 @@
-import { Refusal } from '../../spec/errors.ts';
+import { Refusal } from '../../../spec/errors.ts';
 import { keyOf } from './dead-letters.ts';
 import { condition, type Filters, Parameters } from './filters.ts';
 import { type Admin, type Held, hold } from './session.ts';

@@ -1,4 +1,4 @@
-import { Refusal } from '../../spec/errors.ts';
+import { Refusal } from '../../../spec/errors.ts';
 import { milliseconds, type Outbox, rowOf } from './outbox.ts';
 import { lastValue } from './sequence.ts';
 

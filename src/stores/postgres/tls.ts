@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { ConfigError, messageOf } from '../spec/errors.ts';
+import { ConfigError, messageOf } from '../../spec/errors.ts';
 import type { DatabaseUrl } from './url.ts';
 
 export interface TlsMaterial {

@@ -1,5 +1,5 @@
-import { durationMs } from '../spec/duration.ts';
-import type { OutboxRelay, RelaySpec } from '../spec/schema.ts';
+import { durationMs } from './duration.ts';
+import type { OutboxRelay, RelaySpec } from './schema.ts';
 
 /** The spec's numbers, and those that follow from them. Times are milliseconds. */
 export interface Settings {

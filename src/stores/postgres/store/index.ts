@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { ownerOf, settingsOf } from '../../relay/settings.ts';
-import type { Log } from '../../relay/signals.ts';
-import type { Store } from '../../relay/store.ts';
-import type { OutboxRelay } from '../../spec/schema.ts';
+import type { Log } from '../../../outbox/log.ts';
+import type { Store } from '../../../outbox/store.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import { ownerOf, settingsOf } from '../../../spec/settings.ts';
 import { readBacklog } from '../backlog.ts';
 import { onPlainColumns } from '../indexed.ts';
 import { namesOf } from '../names.ts';

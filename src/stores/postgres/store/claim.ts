@@ -1,6 +1,6 @@
-import { metadataColumns } from '../../relay/canonical.ts';
-import type { Settings } from '../../relay/settings.ts';
-import type { CanonicalColumns, Row, Run, RunRequest } from '../../relay/store.ts';
+import { metadataColumns } from '../../../outbox/columns.ts';
+import type { CanonicalColumns, Row, Run, RunRequest } from '../../../outbox/store.ts';
+import type { Settings } from '../../../spec/settings.ts';
 import {
   aggregateKey,
   arrayOf,

@@ -1,5 +1,5 @@
+import type { Row } from '../../outbox/store.ts';
 import { missingColumns } from './canonical.ts';
-import type { Row } from './store.ts';
 
 /** The row itself cannot be sent, whatever the broker does. The message never quotes its content. */
 export class Unfit extends Error {}

@@ -1,4 +1,4 @@
-import type { RelaySpec } from '../../spec/schema.ts';
+import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Indexed } from '../indexed.ts';
 import type { Names } from '../names.ts';
 import type { Database, Statement } from '../pool.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../../spec/errors.ts';
+import { Refusal } from '../../../spec/errors.ts';
 import { inSuffix, isConfirmed, isHeld, type Suffix } from './replay-plan.ts';
 import type { Admin } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';

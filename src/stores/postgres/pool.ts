@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { RowRefused } from '../relay/store.ts';
+import { RowRefused } from '../../outbox/store.ts';
 import { describeDatabaseError } from './errors.ts';
 import { Plans } from './plans.ts';
 

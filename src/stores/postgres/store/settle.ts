@@ -1,4 +1,4 @@
-import { type Failure, RowsLocked, type Store } from '../../relay/store.ts';
+import { type Failure, RowsLocked, type Store } from '../../../outbox/store.ts';
 import { LockTimedOut, type Statement } from '../pool.ts';
 import { arrayOf, milliseconds, type Outbox, opaqueStatus } from './outbox.ts';
 

@@ -1,4 +1,4 @@
-import type { Log } from '../../relay/signals.ts';
+import type { Log } from '../../../outbox/log.ts';
 import { type Checked, rowOf } from './outbox.ts';
 
 /** Needs only USAGE on the sequence, which `SELECT last_value` would not do with. NULL before its first use. */

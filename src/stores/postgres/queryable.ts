@@ -1,5 +1,5 @@
 import type { QueryResultRow } from 'pg';
-import type { RelaySpec } from '../spec/schema.ts';
+import type { RelaySpec } from '../../spec/schema.ts';
 
 /** One session, of pg or PGlite. Each call is one statement. */
 export interface Queryable {

@@ -1,6 +1,6 @@
 import pg from 'pg';
-import type { Credentials } from '../relay/sink.ts';
-import type { RelaySpec } from '../spec/schema.ts';
+import type { Credentials } from '../../outbox/sink.ts';
+import type { RelaySpec } from '../../spec/schema.ts';
 import { describeDatabaseError, sqlState } from './errors.ts';
 import { tlsAttempts } from './tls.ts';
 import { type DatabaseUrl, parseDatabaseUrl } from './url.ts';

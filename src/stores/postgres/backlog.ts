@@ -1,4 +1,4 @@
-import type { Backlog } from '../relay/store.ts';
+import type { Backlog } from '../../outbox/store.ts';
 import type { Indexed } from './indexed.ts';
 import type { Names } from './names.ts';
 import type { Queryable } from './queryable.ts';

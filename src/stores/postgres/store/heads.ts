@@ -1,4 +1,4 @@
-import type { Head, Store } from '../../relay/store.ts';
+import type { Head, Store } from '../../../outbox/store.ts';
 import { isQueued } from '../indexed.ts';
 import { aggregateKey, type Checked, isDue, orderColumns, rowOf } from './outbox.ts';
 

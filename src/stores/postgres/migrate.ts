@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../spec/errors.ts';
+import { Refusal } from '../../spec/errors.ts';
 import { describeDatabaseError, sqlState } from './errors.ts';
 import { readIndexed } from './indexed.ts';
 import { readIndexes } from './indexes.ts';

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import pg from 'pg';
+import { canonicalColumns } from '../../../outbox/columns.ts';
 import { type Indexed, onPlainColumns } from '../indexed.ts';
 import { type IndexKind, indexKinds, indexName } from '../indexes.ts';
 import type { Names } from '../names.ts';
@@ -27,13 +28,9 @@ export interface Step {
   readonly sql: string;
 }
 
-const directory = new URL('../../../migrations/', import.meta.url);
+const directory = new URL('../../../../migrations/postgres/', import.meta.url);
 
-const canonicalColumns = `contract_id, envelope_version, payload_version, logical_destination, tenant_scope, aggregate_type,
-        aggregate_sequence, event_index, partition_key, envelope_bytes, content_type, schema_set_hash, envelope_sha256,
-        envelope_schema_hash, payload_schema_hash, contract_catalog_revision, destination_binding_revision`;
-
-/** The files of migrations/, with one outbox's names filled in: `{{x}}` as SQL, `{{'x'}}` as a string literal. */
+/** The files of migrations/postgres/, with one outbox's names filled in: `{{x}}` as SQL, `{{'x'}}` as a string literal. */
 export function readMigrations(target: Target, indexed: Indexed): Migration[] {
   const values = placeholders(target, indexed);
   // A name may hold anything, the tag that quotes a DO block included.
@@ -80,7 +77,7 @@ function placeholders({ names, ordering, relayRole }: Target, indexed: Indexed):
     ['indexed_status', indexed.status],
     ['indexed_due_at', indexed.dueAt],
     ['relay_role', relayRole ?? ''],
-    ['canonical_columns', canonicalColumns],
+    ['canonical_columns', canonicalColumns.join(', ')],
     ['index_names', list(indexes)],
     ['constraint_names', list(checks)],
     ['numbered_name', names.derive('relay_numbered')],

@@ -1,5 +1,5 @@
-import { Refusal } from '../spec/errors.ts';
-import { api, type OutboxRelay } from '../spec/schema.ts';
+import { Refusal } from '../../spec/errors.ts';
+import { api, type OutboxRelay } from '../../spec/schema.ts';
 import { type Indexed, readIndexed } from './indexed.ts';
 import { indexName, readIndexes } from './indexes.ts';
 import type { Names } from './names.ts';
