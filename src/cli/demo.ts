@@ -5,6 +5,7 @@ import type { Sink } from '../outbox/sink.ts';
 import { createRelay } from '../relay/relay.ts';
 import { parseResource } from '../spec/parse.ts';
 import { settingsOf } from '../spec/settings.ts';
+import { exampleSink } from '../spec/sinks.ts';
 import { resolveDead } from '../stores/postgres/admin/resolve.ts';
 import { createEmbedded } from '../stores/postgres/embedded.ts';
 import { migrate } from '../stores/postgres/migrate.ts';
@@ -19,7 +20,7 @@ const resource = parseResource({
   metadata: { name: 'demo' },
   spec: {
     database: { urlSecretRef: { name: 'embedded', key: 'uri' } },
-    sinks: [{ name: 'terminal', kafka: { brokers: ['localhost:9092'] } }],
+    sinks: [exampleSink('terminal')],
     routing: { legacy: { topic: 'orders', format: 'Payload' } },
   },
 });

@@ -1,7 +1,7 @@
+import { descriptors, type SinkKind, sinkKinds } from '../sinks/registry.ts';
 import type { RoutingSpec } from './routing.ts';
 import type { Rule } from './rules.ts';
 import type { SinkSpec } from './sinks.ts';
-import { templateOf } from './template.ts';
 
 type Routed = { readonly sinks: readonly SinkSpec[]; readonly routing: RoutingSpec };
 type Route = { readonly sink?: string | undefined; readonly topic?: string | undefined };
@@ -45,17 +45,11 @@ const sinkExists = ({ blame, routes, every }: Place): Rule<Routed> => ({
 });
 
 /** A topic that its broker cannot carry would turn every event on that route DEAD, so it is stopped here. */
-const topicSyntax = [
-  {
-    kind: 'kafka',
-    pattern: templateOf('[-._a-zA-Z0-9]'),
-    message: 'write a Kafka topic with letters, digits, ".", "_" and "-" only',
-  },
-  { kind: 'nats', pattern: '^[^ *>]+$', message: 'write a NATS subject with no space, "*" or ">"' },
-] as const;
-
-function topicFits({ blame, routes, every }: Place, { kind, pattern, message }: (typeof topicSyntax)[number]) {
-  return {
+function topicFits({ blame, routes, every }: Place, kind: SinkKind): Rule<Routed>[] {
+  const syntax = descriptors[kind].topicSyntax;
+  if (!syntax) return [];
+  const { pattern, message } = syntax;
+  const rule: Rule<Routed> = {
     path: blame('topic'),
     message,
     holds: ({ sinks, routing }) =>
@@ -69,12 +63,13 @@ function topicFits({ blame, routes, every }: Place, { kind, pattern, message }: 
       const fits = `has(${route}.topic) ? ${route}.topic.matches('${pattern}') : ${legacy}.topic.matches('${pattern}')`;
       return `(${fits}) || !self.sinks.exists(s, has(s.${kind}) && s.name == (${name}))`;
     }),
-  } satisfies Rule<Routed>;
+  };
+  return [rule];
 }
 
 /** What must hold between `spec.routing` and `spec.sinks`. */
 export const routeRules: readonly Rule<Routed>[] = [
   sinkChosen,
   ...places.map(sinkExists),
-  ...places.flatMap((place) => topicSyntax.map((syntax) => topicFits(place, syntax))),
+  ...places.flatMap((place) => sinkKinds.flatMap((kind) => topicFits(place, kind))),
 ];

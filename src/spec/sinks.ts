@@ -1,24 +1,30 @@
 import { z } from 'zod';
+import { descriptors, type SchemaOf, type SinkKind, sinkKinds } from '../sinks/registry.ts';
+import { ConfigError } from './errors.ts';
 import { dnsLabel } from './fields.ts';
-import { httpSchema } from './http-sink.ts';
-import { kafkaSchema } from './kafka-sink.ts';
-import { natsSchema } from './nats-sink.ts';
-import { rabbitmqSchema } from './rabbitmq-sink.ts';
 import { exactlyOneOf, withRules } from './rules.ts';
 
+const kindFields = Object.fromEntries(
+  sinkKinds.map((kind) => [kind, descriptors[kind].schema.optional().describe(descriptors[kind].description)]),
+) as { [Kind in SinkKind]: z.ZodOptional<SchemaOf<Kind>> };
+
 export const sinkSchema = withRules(
-  z.strictObject({
-    name: dnsLabel.describe('Names the sink in routing, metrics and the status.'),
-    kafka: kafkaSchema.optional().describe('Publishes to Apache Kafka, with `acks=all`.'),
-    http: httpSchema.optional().describe('Posts each event to a URL.'),
-    nats: natsSchema.optional().describe('Publishes to NATS JetStream. The topic is the subject.'),
-    rabbitmq: rabbitmqSchema.optional().describe('Publishes to RabbitMQ, with publisher confirms.'),
-  }),
-  exactlyOneOf('kafka', 'http', 'nats', 'rabbitmq'),
+  z.strictObject({ name: dnsLabel.describe('Names the sink in routing, metrics and the status.'), ...kindFields }),
+  exactlyOneOf(...sinkKinds),
 );
 
 export type SinkSpec = z.output<typeof sinkSchema>;
-export type KafkaSpec = z.output<typeof kafkaSchema>;
-export type HttpSpec = z.output<typeof httpSchema>;
-export type NatsSpec = z.output<typeof natsSchema>;
-export type RabbitmqSpec = z.output<typeof rabbitmqSchema>;
+
+/** Which kind's field an entry of `spec.sinks` sets. */
+export function kindOf(spec: SinkSpec): SinkKind {
+  const kind = sinkKinds.find((each) => spec[each] !== undefined);
+  if (!kind) throw new ConfigError(`sink "${spec.name}" names no broker`);
+  return kind;
+}
+
+export const traceNameOf = (spec: SinkSpec): string => descriptors[kindOf(spec)].traceName;
+
+/** A valid entry of `spec.sinks`, for a manifest whose sink is never opened. */
+export function exampleSink(name: string, kind: SinkKind = sinkKinds[0]): z.input<typeof sinkSchema> {
+  return { name, [kind]: descriptors[kind].example };
+}

@@ -7,7 +7,7 @@ import type { Message, Outcome } from '../outbox/sink.ts';
 import { rateLimited } from '../relay/signals.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
-import type { SinkSpec } from '../spec/sinks.ts';
+import { type SinkSpec, traceNameOf } from '../spec/sinks.ts';
 import type { Tracing } from './tracing.ts';
 
 const headerGetter: TextMapGetter<Message> = {
@@ -43,7 +43,7 @@ export async function exportSpans(
 
   function record(sink: SinkSpec, message: Message, outcome: Outcome, startTime: number): void {
     const attributes = {
-      'messaging.system': sink.kafka ? 'kafka' : sink.nats ? 'nats' : sink.rabbitmq ? 'rabbitmq' : 'http',
+      'messaging.system': traceNameOf(sink),
       'messaging.operation.name': 'publish',
       'messaging.operation.type': 'send',
       'messaging.destination.name': message.topic,

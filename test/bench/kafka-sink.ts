@@ -7,7 +7,7 @@ import type { Admin } from 'kafkajs';
 import { fileCredentials } from '../../src/cli/credentials.ts';
 import type { Message } from '../../src/outbox/sink.ts';
 import { createKafkaSink } from '../../src/sinks/kafka/index.ts';
-import { kafkaSchema } from '../../src/spec/kafka-sink.ts';
+import { kafkaSchema } from '../../src/sinks/kafka/schema.ts';
 import { kafkaBrokers as brokers } from '../support/servers.ts';
 
 const WAVE = 1000;

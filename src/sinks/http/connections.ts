@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Credentials } from '../../outbox/sink.ts';
-import type { HttpSpec } from '../../spec/sinks.ts';
+import type { HttpSpec } from './schema.ts';
 import { buildConnector, Pool } from './undici.ts';
 
 /** Kept-alive connections to one origin. Each new one reads its certificates afresh. */

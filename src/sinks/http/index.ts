@@ -1,6 +1,5 @@
 import type { Message, Outcome, Sink, SinkContext } from '../../outbox/sink.ts';
 import { messageOf } from '../../spec/errors.ts';
-import type { HttpSpec } from '../../spec/sinks.ts';
 import { bodyOf } from '../common/body.ts';
 import { NOT_STARTED, socketCause, unsent } from '../common/outcomes.ts';
 import { Slots } from '../common/slots.ts';
@@ -8,6 +7,7 @@ import { Connections } from './connections.ts';
 import { isReserved, messageHeaders } from './headers.ts';
 import { Pauses } from './pauses.ts';
 import { post } from './post.ts';
+import type { HttpSpec } from './schema.ts';
 import { requestSecrets } from './secrets.ts';
 import { signatureHeaders } from './signature.ts';
 import { parseTarget } from './target.ts';

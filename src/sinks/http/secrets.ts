@@ -1,7 +1,7 @@
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError, messageOf } from '../../spec/errors.ts';
-import type { HttpSpec } from '../../spec/sinks.ts';
 import { addHeader } from './headers.ts';
+import type { HttpSpec } from './schema.ts';
 import { parseSigningKeys } from './signature.ts';
 
 /** These travel with each request, not with a connection, so a rotation has to be noticed by time. */

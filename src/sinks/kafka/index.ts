@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { Message, Sink, SinkContext } from '../../outbox/sink.ts';
-import type { KafkaSpec } from '../../spec/sinks.ts';
 import { Cluster } from './cluster.ts';
 import { topicFault, UNKNOWN_TOPIC } from './faults.ts';
 import { hashKey } from './partitioner.ts';
 import { CLOUD_EVENT_PREFIX, estimateBytes } from './records.ts';
+import type { KafkaSpec } from './schema.ts';
 import { Topic } from './topic.ts';
 
 const MAX_IDLE_TOPICS = 2000;

@@ -1,6 +1,5 @@
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
-import type { KafkaSpec } from '../../spec/sinks.ts';
 import { type Address, Connection } from './connection.ts';
 import { closedFault, Fault } from './faults.ts';
 import {
@@ -12,6 +11,7 @@ import {
   type Versions,
   versionsCall,
 } from './kafkajs.ts';
+import type { KafkaSpec } from './schema.ts';
 
 export interface Settings {
   readonly spec: KafkaSpec;

@@ -10,8 +10,8 @@ import {
 import { NodeTransport } from '@nats-io/transport-node/lib/node_transport.js';
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
-import type { NatsSpec } from '../../spec/sinks.ts';
 import { socketCause } from '../common/outcomes.ts';
+import type { NatsSpec } from './schema.ts';
 
 const PING_INTERVAL_MS = 10_000;
 

@@ -1,9 +1,9 @@
 import type { Sink, SinkContext } from '../../outbox/sink.ts';
-import type { NatsSpec } from '../../spec/sinks.ts';
 import { linkedSink } from '../common/linked-sink.ts';
 import { dial } from './dial.ts';
 import { checkSubject, encode } from './encode.ts';
 import { NatsLink } from './link.ts';
+import type { NatsSpec } from './schema.ts';
 
 export function createNatsSink(spec: NatsSpec, { credentials, publishTimeoutMs }: SinkContext): Sink {
   return linkedSink(

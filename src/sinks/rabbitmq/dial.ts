@@ -1,9 +1,9 @@
 import { type ChannelModel, type ConfirmChannel, connect, credentials as mechanisms } from 'amqplib';
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
-import type { RabbitmqSpec } from '../../spec/sinks.ts';
 import { socketCause } from '../common/outcomes.ts';
 import { within } from '../common/within.ts';
+import type { RabbitmqSpec } from './schema.ts';
 
 const HEARTBEAT_SECONDS = 15;
 

@@ -1,9 +1,9 @@
 import type { Sink, SinkContext } from '../../outbox/sink.ts';
-import type { RabbitmqSpec } from '../../spec/sinks.ts';
 import { linkedSink } from '../common/linked-sink.ts';
 import { dial } from './dial.ts';
 import { checkRoutingKey, encode, isReserved } from './encode.ts';
 import { RabbitmqLink } from './link.ts';
+import type { RabbitmqSpec } from './schema.ts';
 
 export function createRabbitmqSink(spec: RabbitmqSpec, { credentials, publishTimeoutMs }: SinkContext): Sink {
   const suspicion = { until: 0 };

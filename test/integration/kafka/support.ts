@@ -6,7 +6,7 @@ import { onTestFinished, vi } from 'vitest';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
 import type { Message, Sink, SinkContext } from '../../../src/outbox/sink.ts';
 import { createKafkaSink } from '../../../src/sinks/kafka/index.ts';
-import { kafkaSchema } from '../../../src/spec/kafka-sink.ts';
+import { kafkaSchema } from '../../../src/sinks/kafka/schema.ts';
 
 export const yes = () => true;
 export const patiently = { timeout: 90_000, interval: 100 };

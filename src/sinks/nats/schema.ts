@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { hostPattern, portPattern, urlHost } from './address.ts';
-import { matching, secretRef, text, tls } from './fields.ts';
-import { atMostOneOf, withRules } from './rules.ts';
+import { hostPattern, portPattern, urlHost } from '../../spec/address.ts';
+import { matching, secretRef, text, tls } from '../../spec/fields.ts';
+import { atMostOneOf, withRules } from '../../spec/rules.ts';
 
 const server = matching(
   new RegExp(`^(nats://)?${hostPattern}(:${portPattern})?$`),
@@ -46,3 +46,5 @@ export const natsSchema = withRules(
       '!(has(self.tokenSecretRef) || has(self.passwordSecretRef) || has(self.credsSecretRef))',
   },
 );
+
+export type NatsSpec = z.output<typeof natsSchema>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { hostPattern, portPattern } from './address.ts';
-import { matching, secretRef, text, tls } from './fields.ts';
-import { exactlyOneOf, withRules } from './rules.ts';
+import { hostPattern, portPattern } from '../../spec/address.ts';
+import { matching, secretRef, text, tls } from '../../spec/fields.ts';
+import { exactlyOneOf, withRules } from '../../spec/rules.ts';
 
 const broker = matching(
   new RegExp(`^${hostPattern}:${portPattern}$`),
@@ -41,3 +41,5 @@ export const kafkaSchema = withRules(
     cel: '!has(self.sasl) || has(self.tls) || self.allowPlaintext',
   },
 );
+
+export type KafkaSpec = z.output<typeof kafkaSchema>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { matching, secretRef, tls } from './fields.ts';
+import { matching, secretRef, tls } from '../../spec/fields.ts';
 
 export const rabbitmqSchema = z.strictObject({
   urlSecretRef: secretRef.describe('The URL, as `amqps://user:password@host:5671/vhost`.'),
@@ -9,3 +9,5 @@ export const rabbitmqSchema = z.strictObject({
   tls: tls.optional().describe('A private certificate authority, or a client certificate, for an `amqps://` URL.'),
   allowPlaintext: z.boolean().default(false).describe('Allows an `amqp://` URL, which exposes the password.'),
 });
+
+export type RabbitmqSpec = z.output<typeof rabbitmqSchema>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { hostPattern, portPattern, urlHost } from './address.ts';
-import { matching, secretRef, tls } from './fields.ts';
-import { exactlyOneOf, withRules } from './rules.ts';
+import { hostPattern, portPattern, urlHost } from '../../spec/address.ts';
+import { matching, secretRef, tls } from '../../spec/fields.ts';
+import { exactlyOneOf, withRules } from '../../spec/rules.ts';
 
 const url = matching(
   new RegExp(`^https?://${hostPattern}(:${portPattern})?([/?]([^\\x00-\\x20\\x7f{}#\\\\]|\\{topic\\})*)?$`),
@@ -77,3 +77,5 @@ export const httpSchema = withRules(
     cel: "self.url.startsWith('https:') || self.allowPlaintext || self.headers.all(h, !has(h.valueSecretRef))",
   },
 );
+
+export type HttpSpec = z.output<typeof httpSchema>;

@@ -1,0 +1,16 @@
+import type { SinkDescriptor } from './descriptor.ts';
+import { http } from './http/descriptor.ts';
+import { kafka } from './kafka/descriptor.ts';
+import { nats } from './nats/descriptor.ts';
+import { rabbitmq } from './rabbitmq/descriptor.ts';
+
+/** Every kind of sink, in the reference page's order. A key is both the kind's folder and its field in a manifest. */
+const registered = { kafka, http, nats, rabbitmq };
+
+export type SinkKind = keyof typeof registered;
+export type SchemaOf<Kind extends SinkKind> = (typeof registered)[Kind]['schema'];
+
+/** The mapped type lets the compiler see that a kind's loader takes that same kind's settings. */
+export const descriptors: { readonly [Kind in SinkKind]: SinkDescriptor<SchemaOf<Kind>> } = registered;
+
+export const sinkKinds = Object.keys(registered) as [SinkKind, ...SinkKind[]];
