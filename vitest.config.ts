@@ -15,6 +15,7 @@ export default defineConfig({
     projects: [
       project('unit', 60_000),
       project('integration', 180_000, { globalSetup }),
+      project('conformance', 180_000, { globalSetup }),
       project('chaos', 300_000),
       project('package', 600_000, { globalSetup }),
       // Runs under hack/cluster, which supplies the servers.

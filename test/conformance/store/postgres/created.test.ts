@@ -1,0 +1,4 @@
+import { driverConformance } from '../suite.ts';
+import { postgresHarness } from './harness.ts';
+
+driverConformance(postgresHarness('created'));
