@@ -1,8 +1,7 @@
-import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { statuses } from '../outbox/store.ts';
 import type { Relay } from '../relay/relay.ts';
 import type { Meter } from '../relay/signals.ts';
-import { createHistogram, type Observe } from './histogram.ts';
 
 export interface Metrics {
   readonly meter: Meter;
@@ -20,8 +19,8 @@ export function createMetrics(): Metrics {
 
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ name, help, labelNames, registers });
-  const histogram = (name: string, help: string, buckets: number[], label?: string): Observe =>
-    createHistogram(registry, { name, help, label }, buckets);
+  const histogram = (name: string, help: string, buckets: number[], ...labelNames: string[]): Histogram =>
+    new Histogram({ name, help, buckets, labelNames, registers });
 
   const published = new Counter({
     name: 'outbox_publisher_published_total',
@@ -74,9 +73,9 @@ export function createMetrics(): Metrics {
   return {
     contentType: registry.contentType,
     meter: {
-      claimed: batch,
-      answered: (sink, value) => publish(value, sink),
-      confirmed: delivery,
+      claimed: (rows) => batch.observe(rows),
+      answered: (sink, elapsed) => publish.observe({ sink }, elapsed),
+      confirmed: (elapsed) => delivery.observe(elapsed),
       recorded: (outcome, rows) => published.inc({ outcome }, rows),
       reaped: (rows) => reaped.inc(rows),
     },
