@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
+import { buildConnector, Pool } from 'undici';
 import type { Credentials } from '../../outbox/sink.ts';
 import type { HttpSpec } from './schema.ts';
-import { buildConnector, Pool } from './undici.ts';
 
 /** Kept-alive connections to one origin. Each new one reads its certificates afresh. */
 export class Connections {
