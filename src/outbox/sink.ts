@@ -12,7 +12,10 @@ export interface Message {
   readonly value: string | Buffer | null;
   /** Name, value, name, value… Names are unique in any case. Both may be users' text. */
   readonly headers: readonly string[];
-  /** CloudEvents attributes as name, value… with bare names, which the sink maps by its protocol's binding. */
+  /**
+   * CloudEvents attributes as name, value… with bare names, which the sink maps by its protocol's binding.
+   * `datacontenttype` is never among them: it is the `content-type` header.
+   */
   readonly cloudEvent: readonly string[] | null;
 }
 

@@ -39,9 +39,6 @@ export function addHeader(headers: string[], name: string, value: string): void 
 export function messageHeaders(message: Message): string[] {
   const headers: string[] = [];
   eachPair(message.headers, (name, value) => addHeader(headers, name, value));
-  eachPair(message.cloudEvent, (name, value) => {
-    // The binding carries this one as Content-Type, which every message has.
-    if (name !== 'datacontenttype') headers.push(`ce-${name}`, cloudEventValue(name, value));
-  });
+  eachPair(message.cloudEvent, (name, value) => headers.push(`ce-${name}`, cloudEventValue(name, value)));
   return headers;
 }

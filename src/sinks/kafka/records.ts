@@ -92,12 +92,11 @@ function writeRecord(writer: Writer, message: Message, offsetDelta: number): voi
   writer.endSized(start);
 }
 
-/** The Kafka binding's binary mode. It carries `datacontenttype` as `content-type`, which every message has. */
+/** The Kafka binding's binary mode. */
 function withCloudEvent(headers: readonly string[], attributes: readonly string[]): string[] {
   const all = [...headers];
   for (let index = 0; index < attributes.length; index += 2) {
-    const name = attributes[index];
-    if (name !== 'datacontenttype') all.push(CLOUD_EVENT_PREFIX + name, attributes[index + 1] as string);
+    all.push(CLOUD_EVENT_PREFIX + attributes[index], attributes[index + 1] as string);
   }
   return all;
 }

@@ -45,10 +45,7 @@ export function encode(message: Message): Publication {
     frameBytes += ENTRY_OVERHEAD + Buffer.byteLength(name) + Buffer.byteLength(value);
   };
   eachPair(message.headers, add);
-  eachPair(message.cloudEvent, (name, value) => {
-    // The binding carries this one as the content-type property.
-    if (name !== 'datacontenttype') add(`cloudEvents_${name}`, value);
-  });
+  eachPair(message.cloudEvent, (name, value) => add(`cloudEvents_${name}`, value));
   // The properties repeat headers for the clients that look there, so one that does not fit is no loss.
   const property = (name: string) => (isShort(headers[name] ?? '') ? headers[name] : undefined);
   const { eventId } = message;

@@ -66,7 +66,7 @@ describe('what arrives', () => {
     const topic = await createTopic(brokers);
     const sink = openSink({ brokers });
     const headers = ['content-type', 'application/json'];
-    const cloudEvent = ['specversion', '1.0', 'subject', 'bestellung ü', 'datacontenttype', 'application/json'];
+    const cloudEvent = ['specversion', '1.0', 'subject', 'bestellung ü'];
     await sink.publish([message(topic, 'k', '{}', { headers, cloudEvent })], yes);
     const [record] = await consume(brokers, topic);
     expect(record.headers).toEqual([...headers, 'ce_specversion', '1.0', 'ce_subject', 'bestellung ü']);
