@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { ids, loginPath } from '../../conformance/sink/rig.ts';
 import { login } from '../../support/brokers/broker.ts';
 import { natsBroker } from '../../support/brokers/nats.ts';
 import { readTopic } from '../../support/kcat.ts';
@@ -6,7 +7,6 @@ import { createOutbox, uniqueName } from '../../support/outbox.ts';
 import { kafkaBrokers } from '../../support/servers.ts';
 import { until } from '../../support/until.ts';
 import { startWebhook } from '../../support/webhook.ts';
-import { ids, loginPath } from './rig.ts';
 
 test('an aggregate keeps its order across sinks, and a sink in trouble holds up only those that use it', async () => {
   const nats = await natsBroker();

@@ -4,11 +4,20 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import {
+  confirmed,
+  failed,
+  identified,
+  message,
+  openSink,
+  ref,
+  send,
+  trusting,
+} from '../../conformance/sink/direct.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { createOutbox } from '../../support/outbox.ts';
 import { freePort } from '../../support/ports.ts';
 import { until } from '../../support/until.ts';
-import { confirmed, failed, identified, message, openSink, ref, send, trusting } from './direct.ts';
 
 async function serve(answer = (response, _request) => response.end(), tls = undefined) {
   const requests = [];

@@ -1,12 +1,21 @@
 import { connect, credsAuthenticator } from '@nats-io/transport-node';
 import { expect, onTestFinished, test } from 'vitest';
+import {
+  confirmed,
+  failed,
+  identified,
+  message,
+  openSink,
+  ref,
+  send,
+  trusting,
+} from '../../conformance/sink/direct.ts';
 import { startFaultyProxy } from '../../support/brokers/faulty-proxy.ts';
 import { natsAdmin } from '../../support/brokers/nats.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { freePort } from '../../support/ports.ts';
 import { startNats } from '../../support/private-nats.ts';
 import { until } from '../../support/until.ts';
-import { confirmed, failed, identified, message, openSink, ref, send, trusting } from './direct.ts';
 import { makeOperator } from './nats-operator.ts';
 
 async function setUp(options = {}, login = {}) {

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { confirmed, failed, identified, openSink, ref, send, trusting } from '../../conformance/sink/direct.ts';
 import { startFaultyProxy } from '../../support/brokers/faulty-proxy.ts';
 import { exchange, rabbitmqAdmin } from '../../support/brokers/rabbitmq.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { freePort } from '../../support/ports.ts';
 import { type PrivateRabbitmq, startRabbitmq } from '../../support/private-rabbitmq.ts';
 import { until } from '../../support/until.ts';
-import { confirmed, failed, identified, openSink, ref, send, trusting } from './direct.ts';
 
 const password = 'p@ss/w:rd#%é';
 const users = ['guest', 'client', 'narrow'];

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, expect, test } from 'vitest';
 import { type Broker, login } from '../../support/brokers/broker.ts';
 import { until } from '../../support/until.ts';
-import type { Traits } from './conformance.ts';
 import { expectAllInOrder, ids, loginPath, useRelay } from './rig.ts';
+import type { Traits } from './suite.ts';
 
 const publishTimeoutMs = 1500;
 

@@ -1,6 +1,6 @@
 import { CloudEvent } from 'cloudevents';
 import { rabbitmqBroker } from '../../support/brokers/rabbitmq.ts';
-import { conformance } from './conformance.ts';
+import { conformance } from './suite.ts';
 
 conformance(rabbitmqBroker, {
   reservedHeaders: ['CC', 'BCC', 'x-delay', 'x-death', 'cloudEvents_id'],

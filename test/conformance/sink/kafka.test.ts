@@ -1,6 +1,6 @@
 import { Kafka } from 'cloudevents';
 import { kafkaBroker } from '../../support/brokers/kafka.ts';
-import { conformance } from './conformance.ts';
+import { conformance } from './suite.ts';
 
 conformance(kafkaBroker, {
   reservedHeaders: ['ce_id'],

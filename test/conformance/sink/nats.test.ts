@@ -1,7 +1,7 @@
 import { HTTP } from 'cloudevents';
 import { expect } from 'vitest';
 import { natsBroker } from '../../support/brokers/nats.ts';
-import { conformance } from './conformance.ts';
+import { conformance } from './suite.ts';
 
 conformance(natsBroker, {
   reservedHeaders: ['Nats-Msg-Id', 'Nats-Rollup', 'Nats-Expected-Stream', 'KV-Operation'],

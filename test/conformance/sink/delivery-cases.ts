@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { type Broker, maxMessageBytes } from '../../support/brokers/broker.ts';
-import type { Traits } from './conformance.ts';
 import { expectAllInOrder, ids, useRelay } from './rig.ts';
+import type { Traits } from './suite.ts';
 
 const awkwardJson = '{"z": 12345678901234567890, "a":1.10,\n "text":"Zoë 東京 🧾 \\u00e9"}';
 const occurredAt = '2026-06-11T09:30:00.123456Z';

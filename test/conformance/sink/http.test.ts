@@ -1,6 +1,6 @@
 import { HTTP } from 'cloudevents';
 import { httpBroker } from '../../support/brokers/http.ts';
-import { conformance } from './conformance.ts';
+import { conformance } from './suite.ts';
 
 conformance(httpBroker, {
   reservedHeaders: ['Authorization', 'Host', 'Content-Length', 'Transfer-Encoding', 'Expect', 'webhook-signature'],
