@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { type Bench, connect } from './bench.ts';
 import { aggregateIdSql, eventBytes, payloadSql, type Shape } from './events.ts';
-import { migrate } from './relay.ts';
+import { migrate, schemaOf } from './relay.ts';
 
 /** What the table holds when a trial starts. Counts are before scaling. */
 export interface Dataset {
@@ -81,9 +81,9 @@ async function insertOthers(bench: Bench, client: pg.Client, { blocked, retained
   }
 }
 
-/** Seeds a dataset once, as a template database, and gives its name. */
-export function seed(bench: Bench, dataset: Dataset): Promise<string> {
-  return bench.shared(JSON.stringify(dataset), async () => {
+/** Seeds a dataset once, as a template database, and gives its name. Builds share it if they make the same table. */
+export async function seed(bench: Bench, dataset: Dataset): Promise<string> {
+  return bench.shared(JSON.stringify([dataset, await schemaOf(bench)]), async () => {
     const name = bench.uniqueName('template');
     {
       await using server = await connect(bench.urlOf('postgres'));

@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { repositoryRoot } from '../support/tools.ts';
 import { type Bench, type Figures, startBench } from './bench.ts';
+import { type Build, findBuild } from './builds.ts';
 import { formatNumber } from './chart.ts';
+import { compare, comparisonTable, isRegression, type Pair } from './comparison.ts';
 import { seed } from './datasets.ts';
 import { drainToKafka } from './drain.ts';
 import { verdictTable, writeReport } from './report.ts';
@@ -17,7 +19,8 @@ const numeric = (valid: (value: number) => boolean, wanted: string) => (text: st
 };
 
 function select(list: string): readonly Trial[] {
-  const matches = (trial: Trial, word: string) => [trial.name, ...trial.name.split('/')].includes(word);
+  const matches = (trial: Trial, word: string) =>
+    word === 'ours' ? trial.ours : [trial.name, ...trial.name.split('/')].includes(word);
   const words = list.split(',');
   const unknown = words.find((word) => !trials.some((trial) => matches(trial, word)));
   if (unknown !== undefined) throw new InvalidArgumentError(`Nothing is named "${unknown}": see --help.`);
@@ -26,7 +29,15 @@ function select(list: string): readonly Trial[] {
 
 const program = new Command('node test/bench/main.ts')
   .description('Runs the relay beside Debezium and plain SQL. docs/performance.md has the method.')
-  .option('--only <names>', 'cases, subjects or case/subject pairs, with commas between', select)
+  .option(
+    '--only <names>',
+    'cases, subjects or case/subject pairs, with commas between; "ours" is every trial of the relay',
+    select,
+  )
+  .option(
+    '--against <build>',
+    'a git ref or a built dist folder; exits 1 if the relay is over a tenth slower than that',
+  )
   .option(
     '--runs <n>',
     'runs of each trial',
@@ -52,7 +63,8 @@ const program = new Command('node test/bench/main.ts')
 const options = program.opts();
 const chosen: readonly Trial[] = options.only ?? trials;
 const official = options.scale === 1 && options.runs >= 3 && !options.spec && !options.nodeArgs;
-const folder = resolve(options.out ?? `${repositoryRoot}${official ? 'docs' : '.cache/bench'}`);
+const scratch = `${repositoryRoot}.cache/bench`;
+const folder = resolve(options.out ?? (official ? `${repositoryRoot}docs` : scratch));
 const results = readResults(`${folder}/performance.json`);
 
 const say = (text: string) => console.error(`[${(performance.now() / 1000).toFixed(0).padStart(4)} s] ${text}`);
@@ -61,23 +73,38 @@ const show = (figures: Figures) =>
     .map(([name, value]) => `${name}=${formatNumber(value)}`)
     .join(' ');
 
-async function prepare(bench: Bench): Promise<void> {
+async function prepare(bench: Bench, other?: Bench): Promise<void> {
   say('seeding');
   // Two at a time, the largest first.
   const size = ({ dataset }: Trial) => dataset.events + (dataset.retained ?? 0);
-  const queue = [...new Map(chosen.map((trial) => [JSON.stringify(trial.dataset), trial])).values()].sort(
-    (a, b) => size(a) - size(b),
-  );
+  const distinct = (some: readonly Trial[]) => [...new Map(some.map((t) => [JSON.stringify(t.dataset), t])).values()];
+  const queue = [
+    ...(other ? distinct(chosen.filter(({ ours }) => ours)).map((trial) => ({ on: other, trial })) : []),
+    ...distinct(chosen).map((trial) => ({ on: bench, trial })),
+  ].sort((a, b) => size(a.trial) - size(b.trial));
   const work = async () => {
-    for (let trial = queue.pop(); trial; trial = queue.pop()) await seed(bench, trial.dataset);
+    for (let next = queue.pop(); next; next = queue.pop()) await seed(next.on, next.trial.dataset);
   };
   await Promise.all([work(), work()]);
   say('warming up the broker');
   await drainToKafka(bench, small);
 }
 
+/** Adds to `runs`. A trial that lost or reordered an event has no figure, whatever its other runs gave. */
+async function runOnce(trial: Trial, bench: Bench, runs: Figures[], label: string): Promise<void> {
+  try {
+    runs.push(await trial.run(bench));
+    say(`${label}: ${show(runs.at(-1) as Figures)}`);
+  } catch (error) {
+    runs.length = 0;
+    process.exitCode = 1;
+    say(`${label} FAILED`);
+    console.error(error);
+  }
+}
+
 /** Every trial runs once before any runs again, so that a drift of the machine falls on all alike. */
-async function measure(): Promise<void> {
+async function measure(against?: Build): Promise<Pair[]> {
   const dist = resolve(options.dist);
   if (!existsSync(`${dist}/main.js`)) program.error(`There is no ${dist}/main.js. Run: npm run build`);
   const { scale, full, spec, nodeArgs } = options;
@@ -90,30 +117,53 @@ async function measure(): Promise<void> {
   const only = process.argv.join(' ').match(/ --only[ =]\S+/)?.[0] ?? '';
   const flags = `${only}${options.runs === 3 ? '' : ` --runs ${options.runs}`}${scale === 1 ? '' : ` --scale ${scale}`}${full ? ' --full' : ''}`;
   const invocation = await describeInvocation(bench, `node test/bench/main.ts${flags}`);
-  await prepare(bench);
+  const other = against && { ...bench, dist: against.dist };
+  await prepare(bench, other);
 
-  const runs = new Map(chosen.map((trial) => [trial, [] as Figures[]]));
+  const pairs = new Map(chosen.map((trial) => [trial, { trial: trial.name, current: [], other: [] }]));
   for (let run = 1; run <= options.runs; run++) {
-    for (const [trial, figures] of runs) {
-      try {
-        figures.push(await trial.run(bench));
-        results[trial.name] = { ...invocation, runs: figures };
-        say(`run ${run} ${trial.name}: ${show(figures.at(-1) as Figures)}`);
-      } catch (error) {
-        // A trial that lost or reordered an event has no figure, whatever its other runs gave.
-        runs.delete(trial);
-        delete results[trial.name];
-        process.exitCode = 1;
-        say(`run ${run} ${trial.name} FAILED`);
-        console.error(error);
+    for (const [trial, pair] of pairs) {
+      const turns = [{ on: bench, runs: pair.current, label: trial.name }];
+      if (other && trial.ours) turns.push({ on: other, runs: pair.other, label: `${trial.name} of ${against.name}` });
+      // The builds take turns to go first, since the second meets whatever the first has left in the servers.
+      for (const { on, runs, label } of run % 2 === 0 ? turns.toReversed() : turns) {
+        if (runs.length === run - 1) await runOnce(trial, on, runs, `run ${run} ${label}`);
       }
+      if (pair.current.length > 0) results[trial.name] = { ...invocation, runs: pair.current };
+      else delete results[trial.name];
       writeReport(folder, results);
     }
   }
+  return [...pairs].filter(([{ ours }]) => ours).map(([, pair]) => pair);
 }
 
+/** The comparison stays out of the docs, which hold only this build's figures. */
+function reportComparison(pairs: readonly Pair[], against: Build): void {
+  const comparisons = pairs.flatMap(compare);
+  const text = comparisonTable(comparisons, against.name);
+  mkdirSync(scratch, { recursive: true });
+  writeFileSync(`${scratch}/comparison.md`, `${text}\n`);
+  writeFileSync(`${scratch}/comparison.json`, `${JSON.stringify({ against: against.name, pairs }, null, 2)}\n`);
+  console.log(`\n${text}`);
+  say(`wrote ${scratch}/comparison.{json,md}`);
+  if (comparisons.some(isRegression)) process.exitCode = 1;
+}
+
+function buildToCompare(): Build | undefined {
+  if (options.against === undefined) return undefined;
+  if (options.render) program.error('--render measures nothing, so it cannot go with --against.');
+  if (!chosen.some(({ ours }) => ours)) program.error("--against needs one of the relay's own trials.");
+  try {
+    return findBuild(options.against);
+  } catch (error) {
+    return program.error((error as Error).message);
+  }
+}
+
+const against = buildToCompare();
 mkdirSync(folder, { recursive: true });
-if (options.render) writeReport(folder, results);
-else await measure();
+const pairs = options.render ? [] : await measure(against);
+writeReport(folder, results);
 console.log(verdictTable(judge(results).filter(({ verdict }) => verdict !== 'not measured')));
 say(`wrote ${folder}/performance.{json,md,svg}`);
+if (against) reportComparison(pairs, against);

@@ -45,6 +45,13 @@ export async function migrate(bench: Bench, databaseUrl: string): Promise<void> 
   await runProcess(process.execPath, args, { env: { DATABASE_URL: databaseUrl } });
 }
 
+/** The SQL with which this build makes its table. */
+export function schemaOf(bench: Bench): Promise<string> {
+  return bench.shared(`schema of ${bench.dist}`, () =>
+    runProcess(process.execPath, [`${bench.dist}/main.js`, 'migrate', '--print', '-f', writeManifest(bench, 'unused')]),
+  );
+}
+
 /** Starts the built `run` command, and waits until it is ready. */
 export async function startRelay(bench: Bench, options: RelayOptions): Promise<Subject & { server: ServerProcess }> {
   const manifest = writeManifest(bench, options.topic, options.spec);

@@ -1,25 +1,10 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { formatNumber, type Panel, renderChart } from './chart.ts';
+import { table, writeSection } from './markdown.ts';
 import { type Results, summaryOf, writeResults } from './results.ts';
+import { withSpread } from './statistics.ts';
 import { judge, type Verdict } from './targets.ts';
 import { trials } from './trials.ts';
-
-export function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
-  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
-/** Replaces what stands between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`, or adds that at the end. */
-export function writeSection(file: string, name: string, content: string): void {
-  const [open, close] = [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
-  const page = existsSync(file) ? readFileSync(file, 'utf8') : '';
-  const section = `${open}\n${content}\n${close}`;
-  const [start, end] = [page.indexOf(open), page.indexOf(close)];
-  const marked = start >= 0 && end > start;
-  writeFileSync(
-    file,
-    marked ? page.slice(0, start) + section + page.slice(end + close.length) : `${page}\n${section}\n`,
-  );
-}
 
 export function verdictTable(verdicts: readonly Verdict[]): string {
   return table(
@@ -38,8 +23,7 @@ function figureTable(results: Results, key: string, columns: Record<string, stri
   const cell = (trial: string, figure: string): string => {
     const summary = summaryOf(results, trial, figure);
     if (!summary) return '';
-    const range = ` (${formatNumber(summary.min)}–${formatNumber(summary.max)})`;
-    return formatNumber(summary.median) + (spread.includes(figure) ? range : '');
+    return spread.includes(figure) ? withSpread(summary) : formatNumber(summary.median);
   };
   const rows = trials
     .filter(({ name }) => summaryOf(results, name, key))

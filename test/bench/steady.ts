@@ -106,8 +106,9 @@ export async function steadyRelay(bench: Bench, dataset: Dataset): Promise<Figur
   await using topic = await createTopic(bench);
   await using subject = await startRelay(bench, { databaseUrl: database.url, topic: topic.name });
   const figures = await measureSteady(bench, database, { subject, topic });
+  const peakRssMiB = subject.peakRssMiB();
   await subject.stop();
-  return figures;
+  return { ...figures, peakRssMiB };
 }
 
 /** The application's inserts into a table with only its primary key, which nothing reads. */
@@ -135,7 +136,8 @@ export async function idleRelay(bench: Bench, dataset: Dataset): Promise<Figures
   const percent = (cpuSeconds: number) => (cpuSeconds * 100_000) / (performance.now() - start);
   const relayCpuPercent = percent(relay.cpuSeconds() - cpuBefore);
   const databaseCpuPercent = percent((await readDatabase()).cpuSeconds);
+  const peakRssMiB = relay.peakRssMiB();
   await relay.stop();
   checkArrivals(await topic.read(), { events: 1, aggregates, bytes: eventBytes });
-  return { relayCpuPercent, databaseCpuPercent, cpuPercent: relayCpuPercent + databaseCpuPercent };
+  return { relayCpuPercent, databaseCpuPercent, cpuPercent: relayCpuPercent + databaseCpuPercent, peakRssMiB };
 }

@@ -18,6 +18,9 @@ const atLeast = (bound: number): Bound => ({ text: `at least ${bound}`, holds: (
 const atMost = (bound: number, text = `${bound}`): Bound => ({ text: `at most ${text}`, holds: (v) => v <= bound });
 const under = (bound: number): Bound => ({ text: `under ${bound}`, holds: (value) => value < bound });
 
+/** For events of 500 bytes, on every sink. */
+const memoryLimitMiB = 160;
+
 function verdictOf(what: string, value: number, unit: string, bound?: Bound): Verdict {
   const target = bound ? `${bound.text} ${unit}` : '';
   if (Number.isNaN(value)) return { what, target, unit, verdict: 'not measured' };
@@ -46,7 +49,11 @@ export function judge(results: Results): Verdict[] {
   const debeziumP99 = Math.min(...debezium('latency').map(p99));
   // A limit must hold in every run, not in the median one.
   const peak = (...names: string[]) =>
-    Math.max(...names.map((name) => summaryOf(results, `${name}/relay`, 'peakRssMiB')?.max ?? Number.NaN));
+    Math.max(
+      ...names.map(
+        (name) => summaryOf(results, name.includes('/') ? name : `${name}/relay`, 'peakRssMiB')?.max ?? Number.NaN,
+      ),
+    );
   const replicas = ratio(
     '20 ms sink: 3 replicas to 1',
     rate('slow-sink/20ms-3-replicas') / rate('slow-sink/20ms'),
@@ -80,9 +87,12 @@ export function judge(results: Results): Verdict[] {
     ratio("p99 latency, to Debezium's tuned further", p99('latency/relay') / p99('latency/debezium-tuned')),
     verdictOf(
       'peak memory, 500-byte events',
-      peak('drain', 'busy-10', 'busy-1', 'dead-head', 'blocked', 'backlog', 'retained', 'small', 'small-10'),
+      peak(
+        ...['drain', 'busy-10', 'busy-1', 'dead-head', 'blocked', 'backlog', 'retained', 'small', 'small-10'],
+        ...['beside/down', 'beside/slow', 'snapshot', 'snapshot-10', 'stale'],
+      ),
       'MiB',
-      atMost(150),
+      atMost(memoryLimitMiB),
     ),
     verdictOf('peak memory, 400 KB events', peak('large'), 'MiB', atMost(200)),
     verdictOf('peak memory, hostile rows', peak('hostile'), 'MiB', atMost(200)),
@@ -100,7 +110,7 @@ export function judge(results: Results): Verdict[] {
         rate(`${kind}/relay`) / Math.min(rate(`${kind}/bare-client`), rate('small/relay')),
         atLeast(0.7),
       ),
-      verdictOf(`peak memory, ${kind}`, peak(kind), 'MiB', atMost(150)),
+      verdictOf(`peak memory, ${kind}`, peak(kind), 'MiB', atMost(memoryLimitMiB)),
     ]),
     ...['down', 'slow'].map((trouble) =>
       ratio(

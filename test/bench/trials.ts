@@ -13,6 +13,8 @@ export interface Trial {
   /** The case in words, for the report. */
   readonly title: string;
   readonly dataset: Dataset;
+  /** Whether the subject is the relay, and not something that it is compared with. */
+  readonly ours: boolean;
   run(bench: Bench): Promise<Figures>;
 }
 
@@ -23,6 +25,7 @@ const benchCase = (name: string, title: string, dataset: Dataset, subjects: Reco
     name: `${name}/${subject}`,
     title,
     dataset,
+    ours: !/^(debezium-.*|ceiling|reference|bare-client|no-reader)$/.test(subject),
     run: (bench) => run(bench, dataset),
   }));
 

@@ -2,10 +2,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { arrivalOf, checkArrivals, rateOf } from '../bench/check.ts';
+import { compare, comparisonTable, isRegression } from '../bench/comparison.ts';
 import { aggregateId } from '../bench/events.ts';
-import { writeSection } from '../bench/report.ts';
+import { writeSection } from '../bench/markdown.ts';
 import { percentile, summarise } from '../bench/statistics.ts';
 import { judge } from '../bench/targets.ts';
+import { trials } from '../bench/trials.ts';
 
 const shape = { events: 4, aggregates: 2, bytes: 15 };
 const arrival = (n, key = aggregateId(n % 2), rest = ',"a":"bc"}') => arrivalOf(0, key, `{"payload":{"n":${n}${rest}`);
@@ -54,6 +56,35 @@ test('targets are judged from medians, against the better Debezium, and never fr
   expect(verdicts['drain, to Debezium']).toMatchObject({ value: 1.2, verdict: 'met' });
   expect(verdicts['10 aggregates, to our drain rate']).toMatchObject({ value: 0.5, verdict: 'missed' });
   expect(new Set(judge({}).map(({ verdict }) => verdict))).toEqual(new Set(['not measured']));
+});
+
+const runsOf = (figure, ...values) => values.map((value) => ({ [figure]: value }));
+
+test.for([
+  ['eventsPerSecond', [1, 90, 91], 'met', false],
+  ['eventsPerSecond', [88, 89, 900], 'slower', true],
+  ['latencyP50Ms', [50], 'met', false],
+  ['latencyP50Ms', [111], 'slower', true],
+  ['latencyP99Ms', [110], 'met', false],
+  ['latencyP99Ms', [111], 'slower', true],
+  ['cpuPercent', [300], 'no target', false],
+  ['eventsPerSecond', [], 'failed', true],
+])('%s of %j against a median of 100 is judged: %s', ([figure, values, verdict, regression]) => {
+  const found = compare({ trial: 't', current: runsOf(figure, ...values), other: runsOf(figure, 10, 100, 101) });
+  expect(found.map((one) => [one.verdict, isRegression(one)])).toEqual([[verdict, regression]]);
+});
+
+test("a comparison shows both builds' spread, database CPU and highest peak", () => {
+  const run = (eventsPerSecond, peakRssMiB) => ({ eventsPerSecond, peakRssMiB, databaseCpuMicrosPerEvent: 40 });
+  const pair = { trial: 'a/relay', other: [run(90, 130), run(110, 140)], current: [run(70, 150), run(90, 120)] };
+  expect(comparisonTable(compare(pair), 'v1').split('\n').at(-1)).toBe(
+    '| `a/relay` | events/s | 100 (90–110) | 80 (70–90) | 0.8 × | **slower** | 40 → 40 | 140 → 150 |',
+  );
+});
+
+test('the trials that are compared between builds are those that run the relay', () => {
+  const subjects = new Set(trials.filter(({ ours }) => ours).map(({ name }) => name.split('/')[1]));
+  expect([...subjects]).toEqual(['relay', 'no-broker', 'no-delay', '20ms', '20ms-3-replicas', 'down', 'slow']);
 });
 
 test('a section is replaced in place, and the prose around it is kept', () => {
