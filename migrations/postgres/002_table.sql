@@ -104,23 +104,7 @@ BEGIN
       ADD skipped_at timestamptz,
       ADD skipped_by text,
       ADD skip_reason text,
-      ADD IF NOT EXISTS contract_id text,
-      ADD IF NOT EXISTS envelope_version integer,
-      ADD IF NOT EXISTS payload_version integer,
-      ADD IF NOT EXISTS logical_destination text,
-      ADD IF NOT EXISTS tenant_scope text,
-      ADD IF NOT EXISTS aggregate_type text,
-      ADD IF NOT EXISTS aggregate_sequence bigint,
-      ADD IF NOT EXISTS event_index integer,
-      ADD IF NOT EXISTS partition_key text,
-      ADD IF NOT EXISTS envelope_bytes bytea,
-      ADD IF NOT EXISTS content_type text,
-      ADD IF NOT EXISTS schema_set_hash text,
-      ADD IF NOT EXISTS envelope_sha256 text,
-      ADD IF NOT EXISTS envelope_schema_hash text,
-      ADD IF NOT EXISTS payload_schema_hash text,
-      ADD IF NOT EXISTS contract_catalog_revision text,
-      ADD IF NOT EXISTS destination_binding_revision text,
+      {{add_canonical_columns}},
       ADD IF NOT EXISTS causation_id text;
 
     -- Given with ADD, a volatile default would rewrite the table, and a valid constraint would read it.
@@ -129,7 +113,7 @@ BEGIN
       ALTER inserted_at SET DEFAULT clock_timestamp(),
       ADD CONSTRAINT {{status_check}} CHECK (status IN ('PENDING', 'IN_FLIGHT', 'PUBLISHED', 'FAILED', 'DEAD')) NOT VALID,
       ADD CONSTRAINT {{canonical_check}} CHECK (
-        num_nonnulls({{canonical_columns}}) IN (0, 17) AND (causation_id IS NULL OR contract_id IS NOT NULL)) NOT VALID;
+        num_nonnulls({{canonical_columns}}) IN (0, {{canonical_count}}) AND (causation_id IS NULL OR contract_id IS NOT NULL)) NOT VALID;
 
     IF EXISTS (
       SELECT FROM pg_attribute WHERE attrelid = {{'table'}}::regclass AND NOT attnotnull
@@ -145,10 +129,10 @@ BEGIN
     ALTER TABLE {{table}} ALTER payload SET STATISTICS 0, ALTER envelope_bytes SET STATISTICS 0, ALTER headers SET STATISTICS 0,
       ALTER correlation_id SET STATISTICS 0, ALTER idempotency_key SET STATISTICS 0;
     -- A concurrent build would wait for every open transaction in the database, for nothing.
-    CREATE INDEX {{head_index}} ON {{table}} ((aggregate_id::text) COLLATE "C", {{order}}) WHERE relay_status <> 'PUBLISHED';
-    CREATE INDEX {{due_index}} ON {{table}} (relay_due_at) WHERE relay_status IN ('PENDING', 'FAILED');
-    CREATE INDEX {{reap_index}} ON {{table}} (occurred_at) WHERE relay_status = 'PUBLISHED';
-    CREATE INDEX {{dead_index}} ON {{table}} (relay_seq) WHERE relay_status = 'DEAD';
+    CREATE INDEX {{head_index}} ON {{table}} {{created_head_definition}};
+    CREATE INDEX {{due_index}} ON {{table}} {{created_due_definition}};
+    CREATE INDEX {{reap_index}} ON {{table}} {{created_reap_definition}};
+    CREATE INDEX {{dead_index}} ON {{table}} {{created_dead_definition}};
   END IF;
 
   -- What we add belongs to the table's owner, whoever migrates.

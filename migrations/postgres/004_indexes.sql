@@ -37,20 +37,20 @@ $sql$;
 
 -- step: build the head index
 -- index: head
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {{head_index}} ON {{table}} ((aggregate_id::text) COLLATE "C", {{order}}) WHERE {{indexed_status}} <> 'PUBLISHED';
+CREATE INDEX CONCURRENTLY IF NOT EXISTS {{head_index}} ON {{table}} {{head_definition}};
 
 -- step: build the due index
 -- index: due
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {{due_index}} ON {{table}} ({{indexed_due_at}}) WHERE {{indexed_status}} IN ('PENDING', 'FAILED');
+CREATE INDEX CONCURRENTLY IF NOT EXISTS {{due_index}} ON {{table}} {{due_definition}};
 
 -- step: build the reap index
 -- index: reap
 -- Leave this one out if the table has an equal index.
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {{reap_index}} ON {{table}} (occurred_at) WHERE {{indexed_status}} = 'PUBLISHED';
+CREATE INDEX CONCURRENTLY IF NOT EXISTS {{reap_index}} ON {{table}} {{reap_definition}};
 
 -- step: build the dead index
 -- index: dead
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {{dead_index}} ON {{table}} (relay_seq) WHERE {{indexed_status}} = 'DEAD';
+CREATE INDEX CONCURRENTLY IF NOT EXISTS {{dead_index}} ON {{table}} {{dead_definition}};
 
 -- step: record the version
 DO $sql$

@@ -1,5 +1,4 @@
-import type { Credentials } from '../outbox/sink.ts';
-import type { OutboxRelay } from '../spec/schema.ts';
+import type { DriverOptions } from '../outbox/driver.ts';
 import { fileCredentials } from './credentials.ts';
 import { readManifest } from './manifest.ts';
 
@@ -12,14 +11,7 @@ export interface ConfigOptions {
   readonly configMapsDir?: string;
 }
 
-export interface Config {
-  readonly resource: OutboxRelay;
-  readonly credentials: Credentials;
-  /** `DATABASE_URL`, which overrides the manifest's reference. */
-  readonly databaseUrl: string | undefined;
-}
-
-export async function loadConfig(options: ConfigOptions): Promise<Config> {
+export async function loadConfig(options: ConfigOptions): Promise<DriverOptions> {
   return {
     resource: await readManifest(options),
     credentials: fileCredentials(options.secretsDir, options.configMapsDir),

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { Moment } from '../outbox/admin-store.ts';
 import { durationMs, durationPattern } from '../spec/duration.ts';
-import type { Moment } from '../stores/postgres/admin/filters.ts';
 
 export function parseDuration(text: string): number {
   const ms = durationPattern.test(text) ? durationMs(text) : 0;

@@ -1,40 +1,50 @@
 import { hostname } from 'node:os';
-import { ConfigError, Refusal } from '../spec/errors.ts';
-import { type DeadLetter, listDead, readEvent } from '../stores/postgres/admin/dead-letters.ts';
-import { type Filters, hasFilters } from '../stores/postgres/admin/filters.ts';
-import { holdDead, type Resolution, requireDead, resolveDead } from '../stores/postgres/admin/resolve.ts';
-import type { Admin } from '../stores/postgres/admin/session.ts';
-import { type ChangeOptions, confirm, type ReportOptions, withOutbox } from './admin.ts';
-import { loadConfig } from './config.ts';
-import { type Cell, counted, printable, progressReporter, table, toJson, write } from './terminal.ts';
+import {
+  type DeadLetterPage,
+  listDeadLetters,
+  type ResolveRequest,
+  resolveDeadLetters,
+  showEvent,
+} from '../admin/dead.ts';
+import { hasFilters } from '../admin/request.ts';
+import type { DeadLetter, Filters, Resolution } from '../outbox/admin-store.ts';
+import { ConfigError } from '../spec/errors.ts';
+import { type ChangeOptions, onTerminal, type ReportOptions, withDriver } from './admin.ts';
+import { type Cell, counted, printable, table, toJson, write } from './terminal.ts';
 
-const pageSize = 1000;
 const defaultTableRows = 100;
 
 export async function deadList(options: ReportOptions & Filters & { readonly limit?: number }): Promise<void> {
   const limit = (options.limit ?? (options.json ? 0 : defaultTableRows)) || undefined;
-  await withOutbox(await loadConfig(options), 'read', async (admin) => {
-    const { total, letters } = await listDead(admin, options, limit);
-    await admin.session.commit();
-    if (options.json) {
-      let separator = '';
-      await write(`{"total":${total},"deadLetters":[`);
-      for await (const page of letters.pages(pageSize)) {
-        await write(`${separator}\n${page.map((letter) => toJson(letter)).join(',\n')}`);
-        separator = ',';
-      }
-      return write('\n]}\n');
-    }
-    if (total === 0) return write(hasFilters(options) ? 'No dead letter matches.\n' : 'No dead letters.\n');
-    const widths: number[] = [];
-    let heading: Cell[][] = [['EVENT', 'AGGREGATE', 'TYPE', 'OCCURRED', 'ATTEMPTS', 'BEHIND', 'CAUSE']];
-    for await (const page of letters.pages(pageSize)) {
-      await write(table([...heading, ...page.map(letterCells)], widths));
-      heading = [];
-    }
-    if (total > letters.count)
-      await write(`\nThe oldest ${letters.count} of ${counted(total, 'dead letter')}. --limit 0 lists all.\n`);
+  await withDriver(options, (driver) => {
+    const pages = listDeadLetters(driver, { filters: options, limit });
+    if (options.json) return printJson(pages);
+    return printTable(pages, hasFilters(options) ? 'No dead letter matches.' : 'No dead letters.');
   });
+}
+
+async function printJson(pages: AsyncIterable<DeadLetterPage>): Promise<void> {
+  const opening = (total: number): string => `{"total":${total},"deadLetters":[`;
+  let opened = false;
+  for await (const { total, letters } of pages) {
+    await write(`${opened ? ',' : opening(total)}\n${letters.map((letter) => toJson(letter)).join(',\n')}`);
+    opened = true;
+  }
+  await write(`${opened ? '' : opening(0)}\n]}\n`);
+}
+
+async function printTable(pages: AsyncIterable<DeadLetterPage>, ifNone: string): Promise<void> {
+  const heading: Cell[] = ['EVENT', 'AGGREGATE', 'TYPE', 'OCCURRED', 'ATTEMPTS', 'BEHIND', 'CAUSE'];
+  const widths: number[] = [];
+  let listed = 0;
+  let total = 0;
+  for await (const page of pages) {
+    await write(table([...(listed === 0 ? [heading] : []), ...page.letters.map(letterCells)], widths));
+    listed += page.letters.length;
+    total = page.total;
+  }
+  if (listed === 0) await write(`${ifNone}\n`);
+  if (total > listed) await write(`\nThe oldest ${listed} of ${counted(total, 'dead letter')}. --limit 0 lists all.\n`);
 }
 
 function letterCells(letter: DeadLetter): Cell[] {
@@ -51,11 +61,9 @@ function letterCells(letter: DeadLetter): Cell[] {
 }
 
 export async function deadShow(id: string, options: ReportOptions & { readonly payload?: boolean }): Promise<void> {
-  const event = await withOutbox(await loadConfig(options), 'read', async (admin) => {
-    const found = await readEvent(admin, id, options.payload ?? false);
-    if (!found) throw new Refusal(`no event has the id "${id}"`);
-    return found;
-  });
+  const event = await withDriver(options, (driver) =>
+    showEvent(driver, { eventId: id, withPayload: options.payload ?? false }),
+  );
   if (options.json) return write(`${toJson(event, 2)}\n`);
   const fields: [string, Cell][] = [
     ['Event', event.eventId],
@@ -94,11 +102,7 @@ export async function deadRetry(
   if ([ids.length > 0, options.all, hasFilters(options)].filter(Boolean).length !== 1) {
     throw new ConfigError('name the dead letters in one way: by their ids, by filters, or with --all');
   }
-  await withOutbox(await loadConfig(options), 'write', async (admin) => {
-    if (ids.length > 0) return resolveNamed(admin, ids, { kind: 'retry' }, options);
-    const held = await holdDead(admin, options);
-    await resolve(admin, held.count, held.pages(pageSize), { kind: 'retry' }, options);
-  });
+  await resolve(ids.length > 0 ? { eventIds: ids } : { filters: options }, { kind: 'retry' }, options);
 }
 
 export async function deadSkip(
@@ -106,20 +110,7 @@ export async function deadSkip(
   options: ChangeOptions & { readonly reason: string; readonly by?: string },
 ): Promise<void> {
   const by = options.by ?? `${process.env.USER || process.env.USERNAME || 'someone'}@${hostname()}`;
-  await withOutbox(await loadConfig(options), 'write', (admin) =>
-    resolveNamed(admin, ids, { kind: 'skip', by, reason: options.reason }, options),
-  );
-}
-
-/** Named letters make one transaction: all of them, or none. */
-async function resolveNamed(
-  admin: Admin,
-  ids: string[],
-  resolution: Resolution,
-  options: ChangeOptions,
-): Promise<void> {
-  const dead = await requireDead(admin, ids, resolution);
-  await resolve(admin, dead.length, [dead.map((id) => ({ id }))], resolution, options);
+  await resolve({ eventIds: ids }, { kind: 'skip', by, reason: options.reason }, options);
 }
 
 const wording = {
@@ -128,27 +119,17 @@ const wording = {
 };
 
 async function resolve(
-  admin: Admin,
-  matched: number,
-  pages: AsyncIterable<{ id: string }[]> | Iterable<{ id: string }[]>,
+  letters: ResolveRequest['letters'],
   resolution: Resolution,
   options: ChangeOptions,
 ): Promise<void> {
   const { verb, done, question } = wording[resolution.kind];
-  const dryRun = options.dryRun ?? false;
-  let changed = 0;
-  if (matched > 0 && !dryRun) {
-    await confirm(admin.session, question(counted(matched, 'dead letter')), options);
-    const progress = progressReporter();
-    for await (const page of pages) {
-      changed += await resolveDead(
-        admin,
-        page.map(({ id }) => id),
-        resolution,
-      );
-      progress(`${changed.toLocaleString('en-US')} of ${counted(matched, 'dead letter')}`);
-    }
-  }
+  const terminal = onTerminal<{ matched: number }>(options, 'dead letter', (scope) =>
+    question(counted(scope.matched, 'dead letter')),
+  );
+  const { dryRun, matched, changed } = await withDriver(options, (driver) =>
+    resolveDeadLetters(driver, { letters, resolution, ...terminal }),
+  );
   if (options.json) return write(`${toJson({ dryRun, matched, changed })}\n`);
   if (matched === 0) return write(`No dead letter to ${verb}.\n`);
   if (dryRun) return write(`Would ${verb} ${counted(matched, 'dead letter')}. Nothing was changed.\n`);

@@ -1,16 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { PGlite } from '@electric-sql/pglite';
+import { resolveDeadLetters } from '../admin/dead.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Sink } from '../outbox/sink.ts';
 import { createRelay } from '../relay/relay.ts';
 import { parseResource } from '../spec/parse.ts';
-import { settingsOf } from '../spec/settings.ts';
 import { exampleSink } from '../spec/sinks.ts';
-import { resolveDead } from '../stores/postgres/admin/resolve.ts';
-import { createEmbedded } from '../stores/postgres/embedded.ts';
-import { migrate } from '../stores/postgres/migrate.ts';
-import { namesOf } from '../stores/postgres/names.ts';
-import { createStore } from '../stores/postgres/store/index.ts';
+import { type Embedded, startEmbedded } from '../stores/index.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 
 // The database and the sink that this names are never opened: the demo puts its own in their place.
@@ -30,10 +25,8 @@ const row = (...cells: string[]): void => say(`  ${cells.map((cell) => cell.padE
 
 export async function demo(): Promise<void> {
   say('The real relay, on a PostgreSQL inside this process. This terminal stands in for the broker.');
-  const { spec } = resource;
-  const { session, database } = await createEmbedded(settingsOf(spec).statementTimeout);
-  const target = { names: namesOf(spec.database), ordering: spec.ordering };
-  const schema = await migrate(session, target);
+  const database = await startEmbedded(resource);
+  await (await database.driver.createMigrator()).migrate();
 
   const log: Log = {
     info() {},
@@ -44,23 +37,14 @@ export async function demo(): Promise<void> {
   const stopping = new AbortController();
   const relay = createRelay({
     resource,
-    store: createStore(resource, database, log),
+    store: await database.driver.createStore({ log }),
     sinks: new Map([['terminal', printingSink(refused)]]),
     log,
     meter: createMetrics().meter,
     stop: stopping.signal,
   });
 
-  const done = async (): Promise<void> => {};
-  const admin = {
-    ...target,
-    schema,
-    session: { query: session.query.bind(session), commit: done, rollback: done, close: done },
-  };
-  await Promise.all([
-    relay.run(),
-    tell(session, refused, (id) => resolveDead(admin, [id], { kind: 'retry' })).finally(() => stopping.abort()),
-  ]);
+  await Promise.all([relay.run(), tell(database, refused).finally(() => stopping.abort())]);
 }
 
 function printingSink(refused: ReadonlySet<string>): Sink {
@@ -80,29 +64,22 @@ function printingSink(refused: ReadonlySet<string>): Sink {
 }
 
 type Event = [aggregateId: string, eventType: string, payload: string];
-type Unpublished = { event_id: string; aggregate_id: string; event_type: string; status: string };
+type Unpublished = Awaited<ReturnType<Embedded['unpublished']>>;
 
 /** Plays the application and the person on call. */
-async function tell(session: PGlite, refused: Set<string>, retry: (id: string) => Promise<unknown>): Promise<void> {
-  const write = (end: 'committed' | 'rolled back', ...events: Event[]) =>
-    session.transaction(async (transaction) => {
-      for (const event of events) {
-        await transaction.query(
-          'INSERT INTO outbox_event (aggregate_id, event_type, payload) VALUES ($1, $2, $3)',
-          event,
-        );
-        row(end, ...event);
-      }
-      if (end === 'rolled back') await transaction.rollback();
+async function tell(database: Embedded, refused: Set<string>): Promise<void> {
+  function write(end: 'committed' | 'rolled back', ...events: Event[]): Promise<void> {
+    for (const event of events) row(end, ...event);
+    return database.write({
+      events: events.map(([aggregateId, eventType, payload]) => ({ aggregateId, eventType, payload })),
+      commit: end === 'committed',
     });
+  }
 
   /** Waits until the unpublished rows have just these statuses. */
-  async function settled(...statuses: string[]): Promise<Unpublished[]> {
+  async function settled(...statuses: string[]): Promise<Unpublished> {
     for (const deadline = performance.now() + 60_000; performance.now() < deadline; await sleep(50)) {
-      const { rows } = await session.query<Unpublished>(
-        `SELECT event_id, aggregate_id, event_type, status FROM outbox_event
-         WHERE status <> 'PUBLISHED' ORDER BY relay_seq`,
-      );
+      const rows = await database.unpublished();
       if (rows.map(({ status }) => status).join() === statuses.join()) return rows;
     }
     throw new Error("the relay did not deliver the demo's events within a minute");
@@ -132,11 +109,11 @@ async function tell(session: PGlite, refused: Set<string>, retry: (id: string) =
     ['order-2', 'order.shipped', '{"parcels":2}'],
   );
   const waiting = await settled('DEAD', 'PENDING');
-  for (const event of waiting) row('in the table', event.aggregate_id, event.event_type, event.status);
+  for (const event of waiting) row('in the table', event.aggregateId, event.eventType, event.status);
 
   say('\n4. Once the cause is mended, `outbox-relay dead retry` sends it again, and the rest follow.');
   refused.clear();
-  for (const event of waiting) if (event.status === 'DEAD') await retry(event.event_id);
+  await resolveDeadLetters(database.driver, { letters: { filters: {} }, resolution: { kind: 'retry' } });
   await settled();
 
   say('\nEvery committed event was delivered.');

@@ -2,9 +2,7 @@ import type { Sink } from '../outbox/sink.ts';
 import { createRelay } from '../relay/relay.ts';
 import { createSink } from '../sinks/index.ts';
 import { settingsOf } from '../spec/settings.ts';
-import { connector } from '../stores/postgres/connect.ts';
-import { createPool } from '../stores/postgres/pool.ts';
-import { createStore } from '../stores/postgres/store/index.ts';
+import { loadDriver } from '../stores/index.ts';
 import { createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { serve } from '../telemetry/server.ts';
@@ -26,11 +24,11 @@ export async function run(options: RunOptions): Promise<void> {
     });
   }
 
-  const { resource, credentials, databaseUrl } = await loadConfig(options);
+  const config = await loadConfig(options);
+  const { resource, credentials } = config;
   const { spec } = resource;
   const settings = settingsOf(spec);
-  const connect = connector({ database: spec.database, credentials, databaseUrl, purpose: 'relay' });
-  const store = createStore(resource, createPool(connect, settings.statementTimeout), log);
+  const store = await (await loadDriver(config)).createStore({ log });
   const tracing = await startTracing(resource, log);
   const sinks = new Map<string, Sink>();
   for (const sink of spec.sinks) {

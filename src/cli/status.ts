@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type OutboxStatus, readStatus } from '../admin/status.ts';
+import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
-import type { Admin } from '../stores/postgres/admin/session.ts';
-import { readBlockers, readOwnership } from '../stores/postgres/admin/state.ts';
-import { readBacklog } from '../stores/postgres/backlog.ts';
-import { type ReportOptions, withOutbox } from './admin.ts';
-import { loadConfig } from './config.ts';
+import { type ReportOptions, withDriver } from './admin.ts';
 import { ageText, counted, printable, table, toJson, write } from './terminal.ts';
 
 export interface StatusOptions extends ReportOptions {
@@ -14,15 +12,19 @@ export interface StatusOptions extends ReportOptions {
 
 const shownRows = 10;
 
-export async function status(options: StatusOptions): Promise<void> {
-  const config = await loadConfig(options);
-  const look = () => withOutbox(config, 'read', readStatus);
-  if (!options.watch) return write(options.json ? `${toJson(await look(), 2)}\n` : render(await look()));
+const look = (driver: Driver): Promise<OutboxStatus> => readStatus(driver, { maxBlockers: shownRows });
 
+export async function status(options: StatusOptions): Promise<void> {
+  if (options.watch) return withDriver(options, (driver) => watch(driver, options));
+  const found = await withDriver(options, look);
+  await write(options.json ? `${toJson(found, 2)}\n` : render(found));
+}
+
+async function watch(driver: Driver, options: StatusOptions): Promise<never> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(0));
   for (; ; await sleep(options.interval)) {
     // The person on call is watching because something is wrong, and that may be the database.
-    const found = await look().catch((error) => {
+    const found = await look(driver).catch((error) => {
       if (error instanceof ConfigError) throw error;
       return { error: messageOf(error) };
     });
@@ -35,26 +37,7 @@ export async function status(options: StatusOptions): Promise<void> {
   }
 }
 
-async function readStatus(admin: Admin) {
-  const { counts, lag, oldest, blockedAggregates } = await readBacklog(admin.session, {
-    names: admin.names,
-    indexed: admin.schema.indexed,
-  });
-  return {
-    table: admin.names.table,
-    schemaVersion: admin.schema.version,
-    adopted: admin.schema.adopted,
-    ...(await readOwnership(admin)),
-    counts,
-    oldest: oldest ?? null,
-    lagSeconds: Math.max(0, ...lag.map(({ seconds }) => seconds)),
-    lag,
-    blockedAggregates,
-    blocked: blockedAggregates > 0 ? await readBlockers(admin, shownRows) : [],
-  };
-}
-
-function render(found: Awaited<ReturnType<typeof readStatus>>): string {
+function render(found: OutboxStatus): string {
   const { counts, lag, blocked, blockedAggregates } = found;
   const number = (count: number): string => count.toLocaleString('en-US');
   const sections = [

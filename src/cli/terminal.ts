@@ -47,12 +47,12 @@ export function table(rows: readonly (readonly Cell[])[], widths: number[] = [])
   return texts.map((row) => `${line(row).trimEnd()}\n`).join('');
 }
 
-/** Reports on standard error, at most every two seconds, so that short work says nothing. */
-export function progressReporter(): (message: string) => void {
+/** Reports on standard error, at most every two seconds from now on, so that short work says nothing. */
+export function progressReporter(noun: string): (progress: { readonly done: number; readonly total: number }) => void {
   let last = performance.now();
-  return (message) => {
+  return ({ done, total }) => {
     if (performance.now() - last < 2000) return;
     last = performance.now();
-    console.error(message);
+    console.error(`${done.toLocaleString('en-US')} of ${counted(total, noun)}`);
   };
 }

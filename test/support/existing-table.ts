@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { migrate } from '../../src/stores/postgres/migrate.ts';
+import { migrate } from '../../src/stores/postgres/migrate/apply.ts';
 import { namesOf } from '../../src/stores/postgres/names.ts';
 
 const legacyColumns = {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { readManifest } from '../../src/cli/manifest.ts';
-import { migrate as applyMigrations } from '../../src/stores/postgres/migrate.ts';
+import { migrate as applyMigrations } from '../../src/stores/postgres/migrate/apply.ts';
 import { namesOf } from '../../src/stores/postgres/names.ts';
 import { cli, startRelay } from './command.ts';
 import { databaseUrl, kafkaBrokers } from './servers.ts';

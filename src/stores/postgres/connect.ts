@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { DatabaseFault } from '../../outbox/driver.ts';
 import type { Credentials } from '../../outbox/sink.ts';
 import type { RelaySpec } from '../../spec/schema.ts';
 import { describeDatabaseError, sqlState } from './errors.ts';
@@ -51,6 +52,14 @@ export function connector(options: ConnectorOptions): Connect {
     }
     throw connectionError(url, failures);
   };
+}
+
+/**
+ * Whether no pooler stands between the client and the server process whose `pg_backend_pid()` this is. A server
+ * greets its client with its own process id, and a pooler makes one up.
+ */
+export function isDirect(client: pg.Client, backendPid: number): boolean {
+  return backendPid === (client as pg.Client & { processID: number }).processID;
 }
 
 /** pg only prefers it. This ends any other login before the password is sent, and one that asks for no password. */
@@ -115,7 +124,8 @@ function connectionError(url: DatabaseUrl, failures: unknown[]): Error {
     /^no pg_hba|^pg_hba|^The server does not/.test(describeDatabaseError(error));
   const error = failures.find((failure) => !aboutTransport(failure)) ?? failures.find(sqlState) ?? failures[0];
   const cause = describeDatabaseError(error);
-  if (sqlState(error) !== undefined) return new Error(cause);
+  if (sqlState(error) !== undefined) return new DatabaseFault('CannotConnect', cause, { cause: error });
   const plain = plainWords.find(([pattern]) => pattern.test(cause))?.[1] ?? cause;
-  return new Error(`cannot connect to the database at ${url.host}:${url.port}: ${plain}`);
+  const message = `cannot connect to the database at ${url.host}:${url.port}: ${plain}`;
+  return new DatabaseFault('CannotConnect', message, { cause: error });
 }

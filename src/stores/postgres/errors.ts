@@ -1,4 +1,5 @@
-import { messageOf } from '../../spec/errors.ts';
+import { DatabaseFault } from '../../outbox/driver.ts';
+import { ConfigError, messageOf, Refusal } from '../../spec/errors.ts';
 
 /** The SQLSTATE of an error that the server sent, through pg or PGlite. */
 export function sqlState(error: unknown): string | undefined {
@@ -22,4 +23,10 @@ export function describeDatabaseError(error: unknown): string {
   if (quotesNoData.test(code)) return message;
   const what = code.startsWith('22') ? 'refused a value' : 'reported an error';
   return `the database ${what}${column ? ` for column "${column}"` : ''} (SQLSTATE ${code}); the server's log has its text`;
+}
+
+/** The error as the ports promise it: one of ours as it is, and any other as the cause of a DatabaseFault. */
+export function typedError(error: unknown): Error {
+  if (error instanceof DatabaseFault || error instanceof Refusal || error instanceof ConfigError) return error;
+  return new DatabaseFault('StatementFailed', describeDatabaseError(error), { cause: error });
 }

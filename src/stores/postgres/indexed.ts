@@ -13,7 +13,7 @@ export interface Indexed {
 export const onPlainColumns: Indexed = { status: 'status', dueAt: 'greatest(next_attempt_at, inserted_at)' };
 
 /** A created table's. A claim changes neither, so that its update is heap-only: it writes to no index. */
-const onGeneratedColumns: Indexed = { status: 'relay_status', dueAt: 'relay_due_at' };
+export const onGeneratedColumns: Indexed = { status: 'relay_status', dueAt: 'relay_due_at' };
 
 export async function readIndexed(client: Queryable, names: Names): Promise<Indexed> {
   const { rows } = await client.query(

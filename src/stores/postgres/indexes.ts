@@ -1,6 +1,6 @@
 import type { Indexed } from './indexed.ts';
 import type { Names } from './names.ts';
-import type { Ordering, Queryable } from './queryable.ts';
+import { type Ordering, orderColumns, type Queryable } from './queryable.ts';
 
 export const indexKinds = ['head', 'due', 'reap', 'dead'] as const;
 export type IndexKind = (typeof indexKinds)[number];
@@ -8,6 +8,16 @@ export type IndexKind = (typeof indexKinds)[number];
 /** The bare name of one of our indexes. Each ordering has a head index of its own. */
 export function indexName(names: Names, kind: IndexKind, ordering: Ordering): string {
   return names.derive(kind === 'head' && ordering === 'OccurredAt' ? 'relay_head_time' : `relay_${kind}`);
+}
+
+/** What follows the table's name in CREATE INDEX: the index's columns, and the rows that it holds. */
+export function indexDefinition(kind: IndexKind, ordering: Ordering, { status, dueAt }: Indexed): string {
+  return {
+    head: `((aggregate_id::text) COLLATE "C", ${orderColumns(ordering).join(', ')}) WHERE ${status} <> 'PUBLISHED'`,
+    due: `(${dueAt}) WHERE ${status} IN ('PENDING', 'FAILED')`,
+    reap: `(occurred_at) WHERE ${status} = 'PUBLISHED'`,
+    dead: `(relay_seq) WHERE ${status} = 'DEAD'`,
+  }[kind];
 }
 
 /** The state of each index that the relay uses. An application's own index serves for reaping if it is equal to ours. */

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { isDirect } from './connect.ts';
 import type { Statement } from './pool.ts';
 
 /** A plan that was made for a table of another size is not kept for long. */
@@ -47,11 +48,11 @@ export class Plans {
     return `${begin}; SET LOCAL plan_cache_mode = force_generic_plan${stale ? '; DISCARD PLANS' : ''}`;
   }
 
-  /** A server greets its client with its own process id, and a pooler makes one up. */
+  /** The first transaction also finds out whether the connection is direct. */
   async #beginFirst(begin: string): Promise<pg.QueryResult> {
     const results = await this.#client.query(`${begin}; SELECT pg_backend_pid() AS pid`);
     const last = (results as unknown as pg.QueryResult[]).at(-1) as pg.QueryResult;
-    this.#direct = last.rows[0].pid === (this.#client as pg.Client & { processID: number }).processID;
+    this.#direct = isDirect(this.#client, last.rows[0].pid);
     return last;
   }
 }

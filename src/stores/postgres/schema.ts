@@ -1,4 +1,4 @@
-import { Refusal } from '../../spec/errors.ts';
+import { SchemaFault, type TableInfo } from '../../outbox/driver.ts';
 import { api, type OutboxRelay } from '../../spec/schema.ts';
 import { type Indexed, readIndexed } from './indexed.ts';
 import { indexName, readIndexes } from './indexes.ts';
@@ -16,18 +16,8 @@ export interface Schema {
   readonly indexed: Indexed;
 }
 
-/** A table that the relay cannot use as it is, and the command or SQL that mends it. */
-export class SchemaFault extends Refusal {
-  readonly kind: 'schema' | 'rights' | 'indexes';
-  readonly problem: string;
-  readonly fix: string;
-
-  constructor(kind: SchemaFault['kind'], problem: string, fix: string) {
-    super(`${problem}. To mend it: ${fix}`);
-    this.kind = kind;
-    this.problem = problem;
-    this.fix = fix;
-  }
+export function tableInfo(names: Names, { version, adopted }: Schema): TableInfo {
+  return { name: names.table, schemaVersion: version, adopted };
 }
 
 /** How to get this resource's table migrated. */
@@ -63,7 +53,7 @@ export async function checkSchema(
   const schema = await checkTable(client, names, ordering, { rights, runMigrate });
   const { head } = await readIndexes(client, names, ordering, schema.indexed);
   if (head !== 'valid') {
-    throw new SchemaFault('indexes', `index "${indexName(names, 'head', ordering)}" is ${head}`, runMigrate);
+    throw new SchemaFault('IndexUnusable', `index "${indexName(names, 'head', ordering)}" is ${head}`, runMigrate);
   }
   return schema;
 }
@@ -76,7 +66,8 @@ export async function checkTable(
   { rights, runMigrate }: Required<CheckOptions>,
 ): Promise<Schema> {
   const schemaGrant = await missingSchemaGrant(client, names);
-  if (schemaGrant) throw new SchemaFault('rights', `the database role may not use schema ${names.schema}`, schemaGrant);
+  if (schemaGrant)
+    throw new SchemaFault('RightMissing', `the database role may not use schema ${names.schema}`, schemaGrant);
 
   const { rows } = await client.query(
     `SELECT current_database() AS database, to_regclass($1) IS NOT NULL AS present,
@@ -88,25 +79,29 @@ export async function checkTable(
   );
   const table = rows[0];
   if (!table?.present) {
-    throw new SchemaFault('schema', `table ${names.table} does not exist in database "${table?.database}"`, runMigrate);
+    throw new SchemaFault(
+      'SchemaMismatch',
+      `table ${names.table} does not exist in database "${table?.database}"`,
+      runMigrate,
+    );
   }
-  const notMigrated = new SchemaFault('schema', `table ${names.table} has not been migrated`, runMigrate);
+  const notMigrated = new SchemaFault('SchemaMismatch', `table ${names.table} has not been migrated`, runMigrate);
   if (!table.migrated) throw notMigrated;
 
   const grants = await missingGrants(client, names, rights);
   if (grants.length > 0)
-    throw new SchemaFault('rights', 'the database role lacks a right that it needs', grants.join(' '));
+    throw new SchemaFault('RightMissing', 'the database role lacks a right that it needs', grants.join(' '));
   await checkRowSecurity(client, names);
 
   const [state] = (await client.query(`SELECT schema_version, adopted, ordering FROM ${names.state}`)).rows;
   if (!state) throw notMigrated;
   if (state.schema_version < requiredVersion) {
     const problem = `the schema of ${names.table} is at version ${state.schema_version}, older than the ${requiredVersion} that this relay needs`;
-    throw new SchemaFault('schema', problem, runMigrate);
+    throw new SchemaFault('SchemaMismatch', problem, runMigrate);
   }
   if (state.ordering !== ordering) {
     const problem = `${names.table} was migrated for ordering ${state.ordering}, but spec.ordering is ${ordering}`;
-    throw new SchemaFault('schema', problem, `set spec.ordering to ${state.ordering}`);
+    throw new SchemaFault('SchemaMismatch', problem, `set spec.ordering to ${state.ordering}`);
   }
   return {
     version: state.schema_version,
@@ -118,5 +113,6 @@ export async function checkTable(
 
 export async function checkRowSecurity(client: Queryable, names: Names): Promise<void> {
   const fix = await rowSecurityFix(client, names);
-  if (fix) throw new SchemaFault('rights', `row-level security on ${names.table} would hide rows from the relay`, fix);
+  if (fix)
+    throw new SchemaFault('RightMissing', `row-level security on ${names.table} would hide rows from the relay`, fix);
 }

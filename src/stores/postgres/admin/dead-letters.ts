@@ -1,24 +1,13 @@
-import { condition, type Filters, Parameters } from './filters.ts';
-import { type Admin, type Held, hold } from './session.ts';
+import type { DeadLetter, EventDetails, Filters, Held } from '../../../outbox/admin-store.ts';
+import { condition, Parameters } from './filters.ts';
+import { type Admin, hold } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf, timeText, waitingBehind } from './sql.ts';
-
-export interface DeadLetter {
-  eventId: string;
-  aggregateId: string;
-  eventType: string;
-  occurredAt: string;
-  attempts: number;
-  cause: string | null;
-  /** The aggregate's later events that are not published. */
-  waitingBehind: number;
-}
 
 /** Of the row `e`. A row may be dead because one of these is huge. */
 export const letterColumns = `e.event_id::text AS "eventId", left(e.aggregate_id::text, 3000) AS "aggregateId",
   left(e.event_type::text, 1000) AS "eventType", ${timeText('e.occurred_at')} AS "occurredAt",
   coalesce(e.attempt_count, 0)::float8 AS attempts, left(e.last_error, 2000) AS cause`;
 
-/** The dead letters that match, oldest first, and how many there are without the limit. */
 export async function listDead(
   admin: Admin,
   filters: Filters,
@@ -51,25 +40,9 @@ export async function listDead(
   return { total: rows[0]?.total, letters };
 }
 
-export interface EventDetails extends DeadLetter {
-  status: string;
-  correlationId: string;
-  idempotencyKey: string;
-  logicalDestination: string | null;
-  payloadBytes: number | null;
-  publishedAt: string | null;
-  skippedAt: string | null;
-  skippedBy: string | null;
-  skipReason: string | null;
-  headers?: string | null;
-  payload?: string | null;
-  payloadCutShort?: boolean;
-}
-
 /** The command may share a relay's memory limit. */
 const maxShownCharacters = 1_000_000;
 
-/** One event, whatever its status. Its payload and headers leave the database only if asked for. */
 export async function readEvent(admin: Admin, id: string, withPayload: boolean): Promise<EventDetails | undefined> {
   const { session, names, schema } = admin;
   const content = `, left(e.headers::text, ${maxShownCharacters}) AS headers,

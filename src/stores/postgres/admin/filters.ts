@@ -1,21 +1,5 @@
+import type { Filters, Moment } from '../../../outbox/admin-store.ts';
 import { aggregateOf } from './sql.ts';
-
-/** A point in time: RFC 3339 text, or so many milliseconds before now by the database's clock. */
-export type Moment = string | { readonly agoMs: number };
-
-export interface Filters {
-  readonly aggregate?: readonly string[];
-  /** Patterns in which `*` stands for any text. */
-  readonly eventType?: readonly string[];
-  /** Part of `last_error`, in any case. */
-  readonly cause?: string;
-  readonly since?: Moment;
-  readonly until?: Moment;
-}
-
-export function hasFilters({ aggregate, eventType, cause, since, until }: Filters): boolean {
-  return [aggregate, eventType, cause, since, until].some((filter) => filter !== undefined);
-}
 
 /** Collects a statement's values, and gives each one's placeholder. */
 export class Parameters {
@@ -41,7 +25,7 @@ export function condition({ aggregate, eventType, cause, since, until }: Filters
   if (eventType)
     tests.push(`e.event_type::text COLLATE "C" LIKE ANY (${parameters.add(eventType.map(likePattern), 'text[]')})`);
   if (cause !== undefined) tests.push(`strpos(lower(e.last_error), lower(${parameters.add(cause, 'text')})) > 0`);
-  if (since) tests.push(`e.occurred_at >= ${parameters.moment(since)}`);
-  if (until) tests.push(`e.occurred_at < ${parameters.moment(until)}`);
+  if (since !== undefined) tests.push(`e.occurred_at >= ${parameters.moment(since)}`);
+  if (until !== undefined) tests.push(`e.occurred_at < ${parameters.moment(until)}`);
   return tests.join(' AND ');
 }

@@ -1,27 +1,7 @@
-import { condition, type Filters, type Moment, Parameters } from './filters.ts';
-import { type Admin, type Held, hold } from './session.ts';
-import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
-
-export interface ReplayFilters extends Filters {
-  /** Passes over the aggregates that an earlier run, begun at this time, has replayed. */
-  readonly publishedBefore?: Moment;
-}
-
-/** One aggregate's events, from the first that matches to its last. */
-export interface Suffix {
-  aggregate: string;
-  /** Where it starts. */
-  occurred_at: string;
-  relay_seq: string | null;
-  confirmed: number;
-  /** Skipped, or marked PUBLISHED by something other than a relay. */
-  unconfirmed: number;
-  /** An interrupted replay has left it held back. */
-  held: boolean;
-  inFlight: boolean;
-  /** A row that matches was history when the table was adopted. */
-  unordered: boolean;
-}
+import type { Held, Moment, PinnedTimes, ReplayFilters, Suffix } from '../../../outbox/admin-store.ts';
+import { condition, Parameters } from './filters.ts';
+import { type Admin, hold } from './session.ts';
+import { aggregateOf, indexedStatusOf, orderOf, timeText } from './sql.ts';
 
 /** Conditions on the row `e`. The status tests match no index: a replay reads the table through. */
 export const isConfirmed =
@@ -31,6 +11,22 @@ export const isHeld = "(e.status || '' = 'PENDING' AND e.replay_count > 0 AND e.
 /** Whether the row `e` is in the suffix `s`. */
 export function inSuffix(admin: Admin): string {
   return `(${orderOf(admin, 'e')}) >= (${orderOf(admin, 's')})`;
+}
+
+export async function pinTimes(
+  { session }: Admin,
+  { since, until, publishedBefore }: ReplayFilters,
+): Promise<PinnedTimes> {
+  async function pin(moment: Moment): Promise<string> {
+    const parameters = new Parameters();
+    const { rows } = await session.query(`SELECT ${timeText(parameters.moment(moment))} AS at`, parameters.values);
+    return rows[0]?.at;
+  }
+  return {
+    ...(since && { since: await pin(since) }),
+    ...(until && { until: await pin(until) }),
+    publishedBefore: await pin(publishedBefore ?? { agoMs: 0 }),
+  };
 }
 
 export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<Held<Suffix>> {
@@ -49,7 +45,8 @@ export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<
        FROM ${names.table} e WHERE (${published} OR ${isHeld}) AND ${condition(filters, parameters)}
        ORDER BY 1, e.relay_seq IS NOT NULL, ${orderOf(admin, 'e')}
      )
-     SELECT s.aggregate, s.occurred_at::text, s.relay_seq::text, s.relay_seq IS NULL AS unordered,
+     SELECT s.aggregate, s.occurred_at::text AS "firstOccurredAt", s.relay_seq::text AS "firstSeq",
+       s.relay_seq IS NULL AS unordered,
        count(*) FILTER (WHERE ${inSuffix(admin)} AND ${isConfirmed})::float8 AS confirmed,
        count(*) FILTER (WHERE ${inSuffix(admin)} AND e.status = 'PUBLISHED' AND NOT ${isConfirmed})::float8 AS unconfirmed,
        coalesce(bool_or(${isHeld}), false) AS held, bool_or(e.status = 'IN_FLIGHT') AS "inFlight"

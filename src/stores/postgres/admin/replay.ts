@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../../../spec/errors.ts';
-import { inSuffix, isConfirmed, isHeld, type Suffix } from './replay-plan.ts';
+import type { Suffix } from '../../../outbox/admin-store.ts';
+import { inSuffix, isConfirmed, isHeld } from './replay-plan.ts';
 import type { Admin } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
 
@@ -10,10 +10,10 @@ const holdFor = "interval '10 minutes'";
 const suffixes = 'unnest($1::text[], $2::timestamptz[], $3::bigint[]) s (aggregate, occurred_at, relay_seq)';
 
 /** Held until the session closes. Two replays at once would let go of each other's aggregates. */
-export async function lockReplay({ session, names }: Admin): Promise<void> {
+export async function lockReplay({ session, names }: Admin): Promise<boolean> {
   const key = `outbox-relay replay ${names.table}`;
   const { rows } = await session.query('SELECT pg_try_advisory_lock(hashtextextended($1, 0)) AS held', [key]);
-  if (!rows[0]?.held) throw new Refusal('another replay of this table is running: wait for it to end');
+  return rows[0]?.held;
 }
 
 /**
@@ -39,7 +39,7 @@ export async function replaySuffixes(
   const chosen = planned.filter(({ aggregate }) => !refused.has(aggregate));
   if (chosen.length === 0) return { events: 0, inFlight };
   const aggregates = chosen.map(({ aggregate }) => aggregate);
-  const values = [aggregates, chosen.map((suffix) => suffix.occurred_at), chosen.map((suffix) => suffix.relay_seq)];
+  const values = [aggregates, chosen.map((suffix) => suffix.firstOccurredAt), chosen.map((suffix) => suffix.firstSeq)];
 
   let events = await requeue(
     admin,

@@ -1,43 +1,32 @@
-import { Refusal } from '../../../spec/errors.ts';
+import type { EventState, Filters, Held, Resolution } from '../../../outbox/admin-store.ts';
 import { keyOf } from './dead-letters.ts';
-import { condition, type Filters, Parameters } from './filters.ts';
-import { type Admin, type Held, hold } from './session.ts';
+import { condition, Parameters } from './filters.ts';
+import { type Admin, hold } from './session.ts';
 
-/** What becomes of a dead letter. */
-export type Resolution =
-  { readonly kind: 'retry' } | { readonly kind: 'skip'; readonly by: string; readonly reason: string };
-
-/** The ids of the dead letters that match now. One that dies later, or again, is not among them. */
-export function holdDead({ session, names, schema }: Admin, filters: Filters): Promise<Held<{ id: string }>> {
+export function findDead({ session, names, schema }: Admin, filters: Filters): Promise<Held<{ eventId: string }>> {
   const parameters = new Parameters();
   return hold(
     session,
-    `SELECT e.event_id::text AS id FROM ${names.table} e
+    `SELECT e.event_id::text AS "eventId" FROM ${names.table} e
      WHERE e.${schema.indexed.status} = 'DEAD' AND ${condition(filters, parameters)} ORDER BY e.relay_seq`,
     parameters.values,
   );
 }
 
-/** Refuses the whole list unless each id is a dead letter. Skipping what is skipped already is no error. */
-export async function requireDead(admin: Admin, ids: readonly string[], resolution: Resolution): Promise<string[]> {
+export async function readStates(admin: Admin, ids: readonly string[]): Promise<Map<string, EventState>> {
   const { session, names, schema } = admin;
   const { rows } = await session.query(
-    `SELECT event_id::text AS id, status::text, status = 'PUBLISHED' AND skipped_at IS NOT NULL AS skipped
+    `SELECT event_id::text AS "eventId", status::text, status = 'PUBLISHED' AND skipped_at IS NOT NULL AS skipped
      FROM ${names.table} WHERE event_id = ANY ($1::${schema.eventIdType}[])`,
     [ids.map((id) => keyOf(admin, id))],
   );
-  const found = new Map(rows.map((row) => [row.id, row]));
-  const faults = [...new Set(ids)].flatMap((id) => {
-    const row = found.get(keyOf(admin, id));
-    if (!row) return [`no event has the id "${id}"`];
-    if (row.status === 'DEAD' || (row.skipped && resolution.kind === 'skip')) return [];
-    return [`event "${id}" is ${row.skipped ? 'skipped' : row.status}, not DEAD`];
-  });
-  if (faults.length > 0) {
-    const more = faults.length > 5 ? `; and ${faults.length - 5} more` : '';
-    throw new Refusal(`${faults.slice(0, 5).join('; ')}${more}. Nothing was changed`);
+  const byKey = new Map(rows.map((row) => [row.eventId, row as EventState]));
+  const states = new Map<string, EventState>();
+  for (const id of ids) {
+    const state = byKey.get(keyOf(admin, id));
+    if (state) states.set(id, state);
   }
-  return rows.filter((row) => row.status === 'DEAD').map((row) => row.id);
+  return states;
 }
 
 /** Resolves those of `ids` that are still dead, in one transaction, and returns how many. */

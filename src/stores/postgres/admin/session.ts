@@ -1,4 +1,7 @@
 import type { QueryResultRow } from 'pg';
+import type { Held } from '../../../outbox/admin-store.ts';
+import type { Connect } from '../connect.ts';
+import { typedError } from '../errors.ts';
 import type { Names } from '../names.ts';
 import type { Ordering, Queryable } from '../queryable.ts';
 import type { Schema } from '../schema.ts';
@@ -23,15 +26,25 @@ export interface Admin {
 }
 
 /** A scan may be long and a person may be slow to answer, but nothing waits long for a lock. */
-const settings = `
+export const sessionSettings = `
   SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL lock_timeout = '30s';
   SET LOCAL jit = off; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'`;
 
-export async function openSession(client: Queryable & { end(): Promise<void> }): Promise<Session> {
-  const run = async (sql: string): Promise<void> => void (await client.query(`${sql}; ${settings}`));
+export async function openSession(connect: Connect, signal: AbortSignal | undefined): Promise<Session> {
+  signal?.throwIfAborted();
+  const client = await connect();
+  // pg fails the statement that is under way. The server rolls back once it finds its client gone.
+  const hangUp = (): void => void client.connection.stream.destroy();
+  signal?.addEventListener('abort', hangUp);
+  const end = (): Promise<void> => {
+    signal?.removeEventListener('abort', hangUp);
+    return client.end();
+  };
+  const run = async (sql: string): Promise<void> => void (await client.query(`${sql}; ${sessionSettings}`));
   await run('BEGIN ISOLATION LEVEL READ COMMITTED').catch(async (error) => {
-    await client.end();
-    throw error;
+    await end();
+    signal?.throwIfAborted();
+    throw typedError(error);
   });
   return {
     query: (text, values) => client.query(text, values),
@@ -39,35 +52,51 @@ export async function openSession(client: Queryable & { end(): Promise<void> }):
     rollback: () => run('ROLLBACK AND CHAIN'),
     async close() {
       await client.query('ROLLBACK; CLOSE ALL; SELECT pg_advisory_unlock_all()').catch(() => {});
-      await client.end();
+      await end();
     },
   };
 }
 
-/** A query's result, kept by the server. */
-export interface Held<Row> {
-  readonly count: number;
-  /** From the first row, each time. */
-  pages(size: number): AsyncIterable<Row[]>;
+/**
+ * Gives the function through which every call of a port runs. A step starts a transaction, so that its now() is not
+ * from before a person was asked, and ends it, so that no lock is held while a person thinks.
+ */
+export function stepsOn(session: Session, signal: AbortSignal | undefined): <T>(work: () => Promise<T>) => Promise<T> {
+  return async (work) => {
+    signal?.throwIfAborted();
+    try {
+      await session.commit();
+      const result = await work();
+      await session.commit();
+      return result;
+    } catch (error) {
+      await session.rollback().catch(() => {});
+      signal?.throwIfAborted();
+      throw typedError(error);
+    }
+  };
 }
 
-/** Runs the query once. What a person then confirms is what is acted on, in bounded memory and with no old snapshot. */
+let cursors = 0;
+
+/** Runs the query once, and has the server keep its result, which holds no old snapshot. */
 export async function hold<Row extends QueryResultRow>(
   session: Session,
   text: string,
   values: unknown[],
 ): Promise<Held<Row>> {
+  const cursor = `held_${cursors++}`;
   // Otherwise the planner would favour the first rows of a result that is read whole.
   await session.query('SET LOCAL cursor_tuple_fraction = 1');
-  await session.query(`DECLARE held SCROLL CURSOR WITH HOLD FOR ${text}`, values);
+  await session.query(`DECLARE ${cursor} SCROLL CURSOR WITH HOLD FOR ${text}`, values);
   await session.commit();
-  const moved = (await session.query('MOVE ALL IN held')) as unknown as { rowCount: number };
+  const moved = (await session.query(`MOVE ALL IN ${cursor}`)) as unknown as { rowCount: number };
   return {
     count: moved.rowCount,
     async *pages(size) {
-      await session.query('MOVE ABSOLUTE 0 IN held');
+      await session.query(`MOVE ABSOLUTE 0 IN ${cursor}`);
       for (let seen = 0; seen < moved.rowCount; seen += size) {
-        yield (await session.query(`FETCH ${size} FROM held`)).rows as Row[];
+        yield (await session.query(`FETCH ${size} FROM ${cursor}`)).rows as Row[];
       }
     },
   };

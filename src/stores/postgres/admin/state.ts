@@ -1,12 +1,7 @@
-import { type DeadLetter, letterColumns } from './dead-letters.ts';
+import type { Blocker, Ownership } from '../../../outbox/admin-store.ts';
+import { letterColumns } from './dead-letters.ts';
 import type { Admin } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf, timeText, waitingBehind } from './sql.ts';
-
-export interface Ownership {
-  owner: string | null;
-  /** Null when no relay has renewed the lease in time. */
-  lease: { holder: string; expiresAt: string } | null;
-}
 
 export async function readOwnership({ session, names }: Admin): Promise<Ownership> {
   const { rows } = await session.query(
@@ -17,12 +12,6 @@ export async function readOwnership({ session, names }: Admin): Promise<Ownershi
   return rows[0] as Ownership;
 }
 
-export interface Blocker extends DeadLetter {
-  status: 'FAILED' | 'DEAD';
-  nextAttemptAt: string | null;
-}
-
-/** The events that have blocked their aggregates for longest. */
 export async function readBlockers(admin: Admin, limit: number): Promise<Blocker[]> {
   const { session, names } = admin;
   const { rows } = await session.query(

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Note } from '../../../outbox/check.ts';
+import { fail, faultsOr } from '../../../outbox/notes.ts';
 import type { Names } from '../names.ts';
 import type { Queryable } from '../queryable.ts';
 import { missingSchemaGrant } from '../rights.ts';
-import { fail, faultsOr, type Note } from './finding.ts';
 
 /** Finds a lock that stops every claim and every writer, and that is still there a second later. */
 export async function checkLocks(session: Queryable, names: Names): Promise<Note[]> {

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Note } from '../../../outbox/check.ts';
+import { fail, ok, warn } from '../../../outbox/notes.ts';
 import type { Admin } from '../admin/session.ts';
 import { readOwnership } from '../admin/state.ts';
 import { isQueued } from '../indexed.ts';
-import { fail, type Note, ok, warn } from './finding.ts';
 
 type BareNames = { readonly schema: string; readonly table: string };
 

@@ -1,10 +1,11 @@
 import pg from 'pg';
+import type { Note } from '../../../outbox/check.ts';
+import { fail, faultsOr, warn } from '../../../outbox/notes.ts';
 import type { Admin } from '../admin/session.ts';
 import { type IndexKind, indexKinds, indexName, readIndexes } from '../indexes.ts';
 import { readMigrations } from '../migrate/files.ts';
 import type { Queryable } from '../queryable.ts';
 import { missingGrants, relayRights } from '../rights.ts';
-import { fail, faultsOr, type Note, warn } from './finding.ts';
 
 export async function checkServer(client: Queryable): Promise<Note[]> {
   const { rows } = await client.query(

@@ -1,48 +1,14 @@
+import type { SampledEvent } from '../../../outbox/check.ts';
 import type { Admin } from '../admin/session.ts';
-import { readOwnership } from '../admin/state.ts';
 import { isQueued } from '../indexed.ts';
-import { fail, faultsOr, type Note, warn } from './finding.ts';
 
-export interface Expected {
-  /** `namespace/name` of the manifest's resource. */
-  readonly owner: string;
-  readonly takeOverFrom: string | undefined;
-  readonly suspended: boolean;
-}
-
-export async function checkRelay(admin: Admin, expected: Expected): Promise<Note[]> {
-  const { owner, lease } = await readOwnership(admin);
-  const foreign = owner !== null && owner !== expected.owner && owner !== expected.takeOverFrom;
-  return faultsOr(lease ? `${lease.holder} holds the lease` : 'suspended, and none is running', [
-    foreign &&
-      fail(
-        `the table belongs to the OutboxRelay ${owner}, not to ${expected.owner}`,
-        `give the manifest that namespace and name, or stop that relay and set database.takeOverFrom: ${owner}`,
-      ),
-    !lease &&
-      !expected.suspended &&
-      warn(
-        'no relay holds the lease, so none is running',
-        'start one, or read why it stopped in its log or the status of its resource',
-      ),
-  ]);
-}
-
-export async function checkDeadLetters({ session, names, schema: { indexed } }: Admin): Promise<Note[]> {
+export async function countDead({ session, names, schema: { indexed } }: Admin): Promise<number> {
   const { rows } = await session.query(
     `SELECT count(*)::float8 AS dead FROM ${names.table} WHERE ${indexed.status} = 'DEAD'`,
   );
-  const dead = rows[0]?.dead;
-  return faultsOr('none', [dead > 0 && warn(`${dead} DEAD, each blocking its aggregate`, 'outbox-relay dead list')]);
+  return rows[0]?.dead;
 }
 
-export interface SampledEvent {
-  eventType: string;
-  aggregateId: string;
-  logicalDestination: string | null;
-}
-
-/** One event of each type and destination, among those that have waited longest and those published last. */
 export async function sampleEvents({ session, names, schema: { indexed } }: Admin): Promise<SampledEvent[]> {
   const columns = `left(event_type::text, 1000) AS "eventType", left(aggregate_id::text, 1000) AS "aggregateId",
     left(logical_destination, 1000) AS "logicalDestination"`;

@@ -1,7 +1,8 @@
 import pg from 'pg';
+import type { Note } from '../../../outbox/check.ts';
+import { faultsOr, warn } from '../../../outbox/notes.ts';
 import type { Admin } from '../admin/session.ts';
 import type { Queryable } from '../queryable.ts';
-import { faultsOr, type Note, warn } from './finding.ts';
 
 export async function checkBloat({ session, names }: Admin): Promise<Note[]> {
   const { rows } = await session.query(

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import pg from 'pg';
-import { canonicalColumns } from '../../../outbox/columns.ts';
-import { type Indexed, onPlainColumns } from '../indexed.ts';
-import { type IndexKind, indexKinds, indexName } from '../indexes.ts';
+import { type Indexed, onGeneratedColumns, onPlainColumns } from '../indexed.ts';
+import { type IndexKind, indexDefinition, indexKinds, indexName } from '../indexes.ts';
 import type { Names } from '../names.ts';
-import { type Ordering, orderColumns } from '../queryable.ts';
+import type { Ordering } from '../queryable.ts';
+import { canonicalPlaceholders } from './columns.ts';
 
 export interface Target {
   readonly names: Names;
@@ -62,6 +62,11 @@ export function readMigrations(target: Target, indexed: Indexed): Migration[] {
 
 function placeholders({ names, ordering, relayRole }: Target, indexed: Indexed): Map<string, string> {
   const indexes = indexKinds.map((kind) => [`${kind}_index`, indexName(names, kind, ordering)] as const);
+  // The step that creates the table indexes it too, whereas `indexed` describes the table that was there before.
+  const definitions = indexKinds.flatMap((kind) => [
+    [`${kind}_definition`, indexDefinition(kind, ordering, indexed)] as const,
+    [`created_${kind}_definition`, indexDefinition(kind, ordering, onGeneratedColumns)] as const,
+  ]);
   const checks = ['status', 'canonical', 'filled', 'numbered'].map(
     (kind) => [`${kind}_check`, names.derive(`relay_${kind}`)] as const,
   );
@@ -73,11 +78,10 @@ function placeholders({ names, ordering, relayRole }: Target, indexed: Indexed):
     ['state', names.state],
     ['sequence', names.sequence],
     ['ordering', ordering],
-    ['order', orderColumns(ordering).join(', ')],
     ['indexed_status', indexed.status],
-    ['indexed_due_at', indexed.dueAt],
     ['relay_role', relayRole ?? ''],
-    ['canonical_columns', canonicalColumns.join(', ')],
+    ...canonicalPlaceholders,
+    ...definitions,
     ['index_names', list(indexes)],
     ['constraint_names', list(checks)],
     ['numbered_name', names.derive('relay_numbered')],

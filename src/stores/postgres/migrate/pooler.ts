@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import type { Connect } from '../connect.ts';
+import { type Connect, isDirect } from '../connect.ts';
 
 const backendOf = async (client: pg.Client): Promise<number> =>
   (await client.query('SELECT pg_backend_pid() AS pid')).rows[0].pid;
@@ -10,8 +10,7 @@ const backendOf = async (client: pg.Client): Promise<number> =>
  */
 export async function isPooledByTransaction(client: pg.Client, connect: Connect): Promise<boolean> {
   const backend = await backendOf(client);
-  // A server greets its client with its own process id, and a pooler makes one up.
-  if (backend === (client as pg.Client & { processID: number }).processID) return false;
+  if (isDirect(client, backend)) return false;
   const other = await connect();
   try {
     for (let round = 0; round < 5; round++) {

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../../spec/errors.ts';
-import { describeDatabaseError, sqlState } from './errors.ts';
-import { readIndexed } from './indexed.ts';
-import { readIndexes } from './indexes.ts';
-import { readMigrations, type Step, type Target } from './migrate/files.ts';
-import type { Names } from './names.ts';
-import type { Queryable } from './queryable.ts';
-import { checkSchema, requiredVersion, type Schema } from './schema.ts';
+import { DatabaseFault } from '../../../outbox/driver.ts';
+import { MigrationRefused } from '../../../outbox/migrator.ts';
+import { describeDatabaseError, sqlState } from '../errors.ts';
+import { readIndexed } from '../indexed.ts';
+import { readIndexes } from '../indexes.ts';
+import type { Names } from '../names.ts';
+import type { Queryable } from '../queryable.ts';
+import { checkSchema, requiredVersion, type Schema } from '../schema.ts';
+import { readMigrations, type Step, type Target } from './files.ts';
 
 export interface MigrateOptions extends Target {
   readonly progress?: (message: string) => void;
@@ -81,13 +82,19 @@ async function runStep(client: Queryable, step: Step, options: MigrateOptions): 
       return;
     } catch (error) {
       const code = sqlState(error);
-      if (code === 'OR001') throw new Refusal(describeDatabaseError(error));
+      if (code === 'OR001') throw new MigrationRefused('Unsuitable', describeDatabaseError(error), { cause: error });
       // A failed index build leaves an invalid index, which only a run from the start clears away.
       const lockedOut = !step.index && (code === '55P03' || code === '40P01');
-      if (!lockedOut) throw new Error(`could not ${step.title}: ${describeDatabaseError(error)}`);
+      if (!lockedOut) {
+        throw new DatabaseFault('StatementFailed', `could not ${step.title}: ${describeDatabaseError(error)}`, {
+          cause: error,
+        });
+      }
     }
     const waiting = `${options.names.table} is in use by ${await lockHolder(client, options.names)}`;
-    if (performance.now() > deadline) throw new Error(`could not ${step.title}: ${waiting}. End it, and migrate again`);
+    if (performance.now() > deadline) {
+      throw new DatabaseFault('TableInUse', `could not ${step.title}: ${waiting}. End it, and migrate again`);
+    }
     if (tries % 10 === 0) options.progress?.(`${waiting}; trying again`);
     // The writers that queued behind this try catch up meanwhile.
     await sleep(500 + Math.random() * 1000);

@@ -1,24 +1,19 @@
-import { createRouter } from '../relay/message/routing.ts';
-import { createSink } from '../sinks/index.ts';
-import { durationMs } from '../spec/duration.ts';
+import type { Note, SampledEvent } from '../outbox/check.ts';
+import { fail, faultsOr } from '../outbox/notes.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
-import { type Finding, fail, faultsOr, type Note } from '../stores/postgres/doctor/finding.ts';
-import type { SampledEvent } from '../stores/postgres/doctor/traffic.ts';
-import type { Config } from './config.ts';
-import { counted } from './terminal.ts';
+import type { DoctorRequest, Finding } from './doctor.ts';
 
 const maxTopicsPerSink = 100;
 
 /** Reaches each sink, and asks it about the topics that the manifest names and that `events` are routed to. */
-export async function checkSinks(config: Config, events: readonly SampledEvent[]): Promise<Finding[]> {
-  const { spec } = config.resource;
+export async function checkSinks(request: DoctorRequest, events: readonly SampledEvent[]): Promise<Finding[]> {
+  const { spec } = request.resource;
   const routes: { sink: string | undefined; topic: string }[] = fixedRoutes(spec);
   const unroutable = new Set<string>();
-  const router = createRouter(spec);
   for (const event of events) {
-    const route = router(event, event.logicalDestination);
+    const route = request.router(event, event.logicalDestination);
     if (typeof route === 'string') unroutable.add(route);
     else routes.push(route);
   }
@@ -31,7 +26,7 @@ export async function checkSinks(config: Config, events: readonly SampledEvent[]
   }));
   const sinks = spec.sinks.map((sink) => {
     const topics = new Set(routes.filter((route) => route.sink === sink.name).map((route) => route.topic));
-    return checkSink(config, sink, [...topics]);
+    return checkSink(request, sink, [...topics]);
   });
   return [...routing, ...(await Promise.all(sinks)).flat()];
 }
@@ -51,25 +46,28 @@ function fixedRoutes({ sinks, routing: { legacy, canonical } }: RelaySpec) {
   ];
 }
 
-async function checkSink({ resource, credentials }: Config, spec: SinkSpec, topics: string[]): Promise<Finding[]> {
-  const publishTimeoutMs = durationMs(resource.spec.delivery.publishTimeout);
-  const sink = await createSink(spec, { credentials, publishTimeoutMs, now: Date.now });
+async function checkSink({ createSink, signal }: DoctorRequest, spec: SinkSpec, topics: string[]): Promise<Finding[]> {
+  const sink = await createSink(spec);
   const check = `sink ${spec.name}`;
   try {
     await sink.probe();
     const checked = topics.slice(0, maxTopicsPerSink);
     const faults: Note[] = [];
     for (const topic of checked) {
+      signal?.throwIfAborted();
       const why = await sink.checkTopic(topic);
       if (why)
         faults.push(fail(why, `create "${topic}" on the broker and let the relay write to it, or change spec.routing`));
     }
     const scope =
-      checked.length < topics.length ? `${checked.length} of ${topics.length} topics` : counted(topics.length, 'topic');
+      checked.length < topics.length
+        ? `${checked.length} of ${topics.length} topics`
+        : `${topics.length} topic${topics.length === 1 ? '' : 's'}`;
     const well =
       topics.length > 0 ? `reached; no fault found in ${scope}` : 'reached; no topic is known until there are events';
     return faultsOr(well, faults).map((note) => ({ check, ...note }));
   } catch (error) {
+    signal?.throwIfAborted();
     const fix = `start the broker, or correct the address, tls and credentials of "${spec.name}" in spec.sinks`;
     return [{ check, ...fail(messageOf(error), fix) }];
   } finally {

@@ -1,14 +1,4 @@
-export interface Finding {
-  readonly check: string;
-  /** `fail` stops events or endangers their order. `warn` deserves a look. */
-  readonly level: 'ok' | 'warn' | 'fail';
-  readonly message: string;
-  /** The SQL, setting or command that mends it. */
-  readonly fix?: string;
-}
-
-/** A finding, before it is filed under its check. */
-export type Note = Omit<Finding, 'check'>;
+import type { Note } from './check.ts';
 
 export const ok = (message: string): Note => ({ level: 'ok', message });
 export const warn = (message: string, fix: string): Note => ({ level: 'warn', message, fix });

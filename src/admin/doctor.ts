@@ -1,0 +1,128 @@
+import type { Ownership } from '../outbox/admin-store.ts';
+import type { Check, Examination, Note, SampledEvent } from '../outbox/check.ts';
+import { type Driver, SchemaFault } from '../outbox/driver.ts';
+import { fail, faultsOr, warn } from '../outbox/notes.ts';
+import type { Sink } from '../outbox/sink.ts';
+import { messageOf } from '../spec/errors.ts';
+import type { OutboxRelay } from '../spec/schema.ts';
+import { ownerOf } from '../spec/settings.ts';
+import type { SinkSpec } from '../spec/sinks.ts';
+import { checkSinks } from './doctor-sinks.ts';
+import type { Request } from './request.ts';
+
+/** A note, filed under the check that made it. */
+export interface Finding extends Note {
+  readonly check: string;
+}
+
+export interface DoctorRequest extends Request {
+  readonly resource: OutboxRelay;
+  /** How long to watch for a rival poller. */
+  readonly observeMs: number;
+  /** A transaction that is older than this is reported. */
+  readonly snapshotAgeMs: number;
+  /** The relay's router, which gives an event's route or says why it has none. */
+  readonly router: (
+    event: SampledEvent,
+    logicalDestination: string | null,
+  ) => { readonly sink: string; readonly topic: string } | string;
+  readonly createSink: (spec: SinkSpec) => Promise<Sink>;
+  /** Is told of each finding as it is made, since a check may wait out a time-out. */
+  readonly onFinding?: ((finding: Finding) => void | Promise<void>) | undefined;
+}
+
+export interface Diagnosis {
+  /** No finding is a `fail`. */
+  readonly healthy: boolean;
+  readonly findings: readonly Finding[];
+}
+
+type Report = (finding: Finding) => Promise<void>;
+
+const checkOfFault: Record<SchemaFault['reason'], string> = {
+  SchemaMismatch: 'schema',
+  RightMissing: 'rights',
+  IndexUnusable: 'indexes',
+};
+
+/** Checks the database, the sinks and the topics. What is wrong with them is a finding, and not an error. */
+export async function diagnose(driver: Driver, request: DoctorRequest): Promise<Diagnosis> {
+  const { snapshotAgeMs, signal } = request;
+  const findings: Finding[] = [];
+  const report: Report = async (finding) => {
+    // A check that was cut short has found nothing wrong.
+    signal?.throwIfAborted();
+    findings.push(finding);
+    await request.onFinding?.(finding);
+  };
+
+  const examination = await driver.openExamination({ snapshotAgeMs, signal }).catch(async (error) => {
+    const fix =
+      'correct the URL, login or tls in spec.database and its Secrets, or start the server and let this host in';
+    await report({ check: 'connection', ...fail(messageOf(error), fix) });
+  });
+  const events = examination
+    ? await checkDatabase(examination, request, report).finally(() => examination.close())
+    : [];
+  for (const finding of await checkSinks(request, events)) await report(finding);
+  return { healthy: findings.every(({ level }) => level !== 'fail'), findings };
+}
+
+/** Gives the events by which to check the routing. */
+async function checkDatabase(
+  examination: Examination,
+  { resource, observeMs }: DoctorRequest,
+  report: Report,
+): Promise<readonly SampledEvent[]> {
+  const run = async (check: Check): Promise<void> => {
+    for (const finding of await findingsOf(check)) await report(finding);
+  };
+  for (const check of examination.checks()) await run(check);
+  const traffic = examination.traffic();
+  if (!traffic) return [];
+
+  await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource) });
+  await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });
+  await run({ name: 'rival poller', run: () => traffic.watchForRival({ observeMs }) });
+  let events: readonly SampledEvent[] = [];
+  await run({
+    name: 'routing',
+    async run() {
+      events = await traffic.sampleEvents();
+      return [];
+    },
+  });
+  return events;
+}
+
+/** One check's failure is a finding, so that the others still run. */
+async function findingsOf(check: Check): Promise<Finding[]> {
+  try {
+    return (await check.run()).map((note) => ({ check: check.name, ...note }));
+  } catch (error) {
+    if (error instanceof SchemaFault) return [{ check: checkOfFault[error.reason], ...fail(error.problem, error.fix) }];
+    return [{ check: check.name, ...fail(messageOf(error), 'mend that, and run doctor again') }];
+  }
+}
+
+function judgeOwnership({ owner, lease }: Ownership, resource: OutboxRelay): Note[] {
+  const expected = ownerOf(resource);
+  const foreign = owner !== null && owner !== expected && owner !== resource.spec.database.takeOverFrom;
+  return faultsOr(lease ? `${lease.holder} holds the lease` : 'suspended, and none is running', [
+    foreign &&
+      fail(
+        `the table belongs to the OutboxRelay ${owner}, not to ${expected}`,
+        `give the manifest that namespace and name, or stop that relay and set database.takeOverFrom: ${owner}`,
+      ),
+    !lease &&
+      !resource.spec.suspend &&
+      warn(
+        'no relay holds the lease, so none is running',
+        'start one, or read why it stopped in its log or the status of its resource',
+      ),
+  ]);
+}
+
+function judgeDeadLetters(dead: number): Note[] {
+  return faultsOr('none', [dead > 0 && warn(`${dead} DEAD, each blocking its aggregate`, 'outbox-relay dead list')]);
+}

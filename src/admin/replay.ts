@@ -1,0 +1,122 @@
+import type { AdminStore, Held, PinnedTimes, ReplayFilters, Suffix } from '../outbox/admin-store.ts';
+import type { Driver } from '../outbox/driver.ts';
+import { RequestRefused } from './errors.ts';
+import { type ChangeRequest, hasFilters, requireConsent, withAdminStore } from './request.ts';
+
+/** One transaction's worth. Each reads the table through, so they are large; one aggregate is never split. */
+const maxRound = { events: 100_000, aggregates: 25_000 };
+const pageSize = 5000;
+const maxExamples = 5;
+
+export interface Tally {
+  events: number;
+  aggregates: number;
+  /** Events that no relay confirmed. */
+  leftOut: number;
+  /** The aggregates that were left alone, because a replay might have left them on an older event. */
+  refused: Record<'inFlight' | 'unknownOrder', { count: number; examples: string[] }>;
+}
+
+export interface ReplayRequest extends ChangeRequest<Tally> {
+  readonly filters: ReplayFilters;
+  /** Is told just before the first change, so that a replay which is interrupted can be resumed. */
+  readonly onStart?: ((resumeWith: PinnedTimes) => void) | undefined;
+}
+
+export interface Replayed {
+  readonly dryRun: boolean;
+  readonly tally: Tally;
+  /** With these on top of its filters, a later replay takes only what this one did not. */
+  readonly resumeWith: PinnedTimes;
+}
+
+/** Queues retained events again: of each aggregate, the first that matches and all after it. */
+export async function replayEvents(driver: Driver, request: ReplayRequest): Promise<Replayed> {
+  const { filters, dryRun = false, signal } = request;
+  if (!hasFilters(filters)) throw new RequestRefused('NoFilter', 'a replay needs at least one filter');
+  return withAdminStore(driver, { access: 'write', signal }, async (store) => {
+    const { suffixes, times } = await store.planReplay({ filters });
+    const foreseen = await foresee(suffixes, filters);
+    if (dryRun || foreseen.aggregates === 0) return { dryRun, tally: foreseen, resumeWith: times };
+
+    await requireConsent(request, foreseen);
+    if (!(await store.lockReplay()).locked) {
+      throw new RequestRefused('ReplayRunning', 'another replay of this table is running: wait for it to end');
+    }
+    request.onStart?.(times);
+    const tally = await carryOut(store, suffixes, (done) => request.onProgress?.({ done, total: foreseen.events }));
+    return { dryRun, tally, resumeWith: times };
+  });
+}
+
+const emptyTally = (): Tally => ({
+  events: 0,
+  aggregates: 0,
+  leftOut: 0,
+  refused: { inFlight: { count: 0, examples: [] }, unknownOrder: { count: 0, examples: [] } },
+});
+
+function refuse(tally: Tally, why: keyof Tally['refused'], aggregate: string): void {
+  if (tally.refused[why].count++ < maxExamples) tally.refused[why].examples.push(aggregate);
+}
+
+const hasWork = (suffix: Suffix): boolean => suffix.confirmed > 0 || suffix.held;
+
+/** What the replay would do now. It fails on an aggregate that was named and is not there. */
+async function foresee(plan: Held<Suffix>, filters: ReplayFilters): Promise<Tally> {
+  const tally = emptyTally();
+  // A run that resumes another rightly finds nothing of the aggregates that are done.
+  const unseen = new Set(filters.publishedBefore ? [] : filters.aggregate);
+  for await (const page of plan.pages(pageSize)) {
+    for (const suffix of page) {
+      unseen.delete(suffix.aggregate);
+      if (suffix.unordered) refuse(tally, 'unknownOrder', suffix.aggregate);
+      else if (suffix.inFlight && hasWork(suffix)) refuse(tally, 'inFlight', suffix.aggregate);
+      else {
+        tally.events += suffix.confirmed;
+        tally.leftOut += suffix.unconfirmed;
+        if (hasWork(suffix)) tally.aggregates++;
+      }
+    }
+  }
+  const [unknown] = unseen;
+  if (unknown !== undefined) {
+    throw new RequestRefused(
+      'UnknownAggregate',
+      `aggregate "${unknown}" has no published event that is retained and matches. Nothing was changed`,
+    );
+  }
+  return tally;
+}
+
+async function carryOut(store: AdminStore, plan: Held<Suffix>, onProgress: (events: number) => void): Promise<Tally> {
+  const tally = emptyTally();
+  let round: Suffix[] = [];
+  let eventsInRound = 0;
+
+  async function flush(): Promise<void> {
+    const { events, inFlight } = await store.replaySuffixes({ suffixes: round });
+    for (const aggregate of inFlight) refuse(tally, 'inFlight', aggregate);
+    const refused = new Set(inFlight);
+    for (const suffix of round) if (!refused.has(suffix.aggregate)) tally.leftOut += suffix.unconfirmed;
+    tally.events += events;
+    tally.aggregates += round.length - inFlight.length;
+    onProgress(tally.events);
+    round = [];
+    eventsInRound = 0;
+  }
+
+  for await (const page of plan.pages(pageSize)) {
+    for (const suffix of page) {
+      if (suffix.unordered) refuse(tally, 'unknownOrder', suffix.aggregate);
+      else if (!hasWork(suffix)) tally.leftOut += suffix.unconfirmed;
+      else {
+        round.push(suffix);
+        eventsInRound += suffix.confirmed;
+        if (eventsInRound >= maxRound.events || round.length >= maxRound.aggregates) await flush();
+      }
+    }
+  }
+  if (round.length > 0) await flush();
+  return tally;
+}

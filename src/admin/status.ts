@@ -1,0 +1,36 @@
+import type { Blocker, Ownership } from '../outbox/admin-store.ts';
+import type { Driver } from '../outbox/driver.ts';
+import type { Backlog } from '../outbox/store.ts';
+import { type Request, withAdminStore } from './request.ts';
+
+export interface OutboxStatus extends Ownership, Pick<Backlog, 'counts' | 'lag' | 'blockedAggregates'> {
+  readonly table: string;
+  readonly schemaVersion: number;
+  readonly adopted: boolean;
+  /** When the oldest unpublished event was written. */
+  readonly oldest: string | null;
+  readonly lagSeconds: number;
+  /** What has blocked its aggregate for longest, up to `maxBlockers` of them. */
+  readonly blocked: readonly Blocker[];
+}
+
+export function readStatus(
+  driver: Driver,
+  { maxBlockers, signal }: Request & { readonly maxBlockers: number },
+): Promise<OutboxStatus> {
+  return withAdminStore(driver, { access: 'read', signal }, async (store) => {
+    const { counts, lag, oldest, blockedAggregates } = await store.backlog();
+    return {
+      table: store.table.name,
+      schemaVersion: store.table.schemaVersion,
+      adopted: store.table.adopted,
+      ...(await store.ownership()),
+      counts,
+      oldest: oldest ?? null,
+      lagSeconds: Math.max(0, ...lag.map(({ seconds }) => seconds)),
+      lag,
+      blockedAggregates,
+      blocked: blockedAggregates > 0 ? await store.blockers({ limit: maxBlockers }) : [],
+    };
+  });
+}

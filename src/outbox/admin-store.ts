@@ -1,0 +1,158 @@
+import type { TableInfo } from './driver.ts';
+import type { Backlog, Status } from './store.ts';
+
+/** A point in time: RFC 3339 text, or so many milliseconds before now by the database's clock. */
+export type Moment = string | { readonly agoMs: number };
+
+/** An event must pass every filter that is given, and a list by any one of its entries. */
+export interface Filters {
+  readonly aggregate?: readonly string[];
+  /** Patterns in which `*` stands for any text. */
+  readonly eventType?: readonly string[];
+  /** Part of `last_error`, in any case. */
+  readonly cause?: string;
+  /** It occurred at or after this. */
+  readonly since?: Moment;
+  /** It occurred before this. */
+  readonly until?: Moment;
+}
+
+/** A result that is fixed, and read in bounded memory until its store closes. What a person confirms is thus what is acted on. */
+export interface Held<Row> {
+  readonly count: number;
+  /** From the first row, each time. */
+  pages(size: number): AsyncIterable<readonly Row[]>;
+}
+
+export interface Ownership {
+  /** `namespace/name` of the resource, or null until a relay has run. */
+  readonly owner: string | null;
+  /** Null when no relay has renewed the lease in time. */
+  readonly lease: { readonly holder: string; readonly expiresAt: string } | null;
+}
+
+/** Times are RFC 3339 in UTC. Long texts are cut short, since a row may be dead because one of them is huge. */
+export interface DeadLetter {
+  readonly eventId: string;
+  readonly aggregateId: string;
+  readonly eventType: string;
+  readonly occurredAt: string;
+  readonly attempts: number;
+  readonly cause: string | null;
+  /** The aggregate's later events that are not published. */
+  readonly waitingBehind: number;
+}
+
+/** An aggregate's first event that is FAILED or DEAD. */
+export interface Blocker extends DeadLetter {
+  readonly status: 'FAILED' | 'DEAD';
+  readonly nextAttemptAt: string | null;
+}
+
+export interface EventDetails extends DeadLetter {
+  readonly status: Status;
+  readonly correlationId: string;
+  readonly idempotencyKey: string;
+  readonly logicalDestination: string | null;
+  readonly payloadBytes: number | null;
+  readonly publishedAt: string | null;
+  readonly skippedAt: string | null;
+  readonly skippedBy: string | null;
+  readonly skipReason: string | null;
+  readonly headers?: string | null;
+  readonly payload?: string | null;
+  readonly payloadCutShort?: boolean;
+}
+
+export interface EventState {
+  /** As it is stored, which for a UUID may differ in case from how it was asked for. */
+  readonly eventId: string;
+  readonly status: Status;
+  readonly skipped: boolean;
+}
+
+/** What becomes of a dead letter. */
+export type Resolution =
+  { readonly kind: 'retry' } | { readonly kind: 'skip'; readonly by: string; readonly reason: string };
+
+export interface ReplayFilters extends Filters {
+  /** Passes over the aggregates that an earlier run, begun at this time, has replayed. */
+  readonly publishedBefore?: Moment;
+}
+
+/** A replay's times as RFC 3339 text. With them a later run chooses the same events, whereas an age would have moved on. */
+export interface PinnedTimes {
+  readonly since?: string;
+  readonly until?: string;
+  /** When the plan was made, unless the filters gave it. */
+  readonly publishedBefore: string;
+}
+
+/** One aggregate's events, from the first that matches to its last. */
+export interface Suffix {
+  readonly aggregate: string;
+  /** These two say where it starts, in a form that only the store reads. */
+  readonly firstOccurredAt: string;
+  readonly firstSeq: string | null;
+  readonly confirmed: number;
+  /** Skipped, or marked PUBLISHED by something other than a relay. */
+  readonly unconfirmed: number;
+  /** An interrupted replay has left it held back. */
+  readonly held: boolean;
+  readonly inFlight: boolean;
+  /** A row that matches was history when the table was adopted. */
+  readonly unordered: boolean;
+}
+
+export interface AdminStoreOptions {
+  /** Which rights the role must have. */
+  readonly access: 'read' | 'write';
+  /**
+   * Ends the connection, which undoes what is not committed. The call that is under way, and every later one, throws
+   * the signal's reason.
+   */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/**
+ * One connection, through which a person looks at an outbox and acts on it, beside running relays. One call may be
+ * under way at a time. Between calls it keeps no row or table locked. A call that fails throws a DatabaseFault.
+ */
+export interface AdminStore {
+  readonly table: TableInfo;
+  backlog(): Promise<Backlog>;
+  ownership(): Promise<Ownership>;
+  /** The events that have blocked their aggregates for longest. */
+  blockers(query: { readonly limit: number }): Promise<readonly Blocker[]>;
+  /** The dead letters that match, oldest first, and how many there are without the limit. */
+  listDead(query: {
+    readonly filters: Filters;
+    readonly limit?: number | undefined;
+  }): Promise<{ readonly total: number; readonly letters: Held<DeadLetter> }>;
+  /** The ids of the dead letters that match now. One that dies later is not among them. */
+  findDead(query: { readonly filters: Filters }): Promise<Held<{ readonly eventId: string }>>;
+  /** One event, whatever its status. Its payload and headers leave the database only if asked for. */
+  readEvent(query: { readonly eventId: string; readonly withPayload: boolean }): Promise<EventDetails | undefined>;
+  /** By the ids as they were given. An id that names no event has no entry. */
+  readStates(query: { readonly eventIds: readonly string[] }): Promise<ReadonlyMap<string, EventState>>;
+  /** Resolves, in one transaction, those of these stored ids that are still dead. */
+  resolveDead(change: {
+    readonly eventIds: readonly string[];
+    readonly resolution: Resolution;
+  }): Promise<{ readonly changed: number }>;
+  /** A suffix for each aggregate with a published event that matches. It changes nothing. */
+  planReplay(query: {
+    readonly filters: ReplayFilters;
+  }): Promise<{ readonly suffixes: Held<Suffix>; readonly times: PinnedTimes }>;
+  /** Takes the table's replay lock until this store closes, unless another store has it. */
+  lockReplay(): Promise<{ readonly locked: boolean }>;
+  /**
+   * Queues the confirmed events of these suffixes again, and those that a relay sends meanwhile, so that no aggregate
+   * ends on an older event than the last one delivered. It leaves alone, and names, the aggregates that were in flight.
+   * If it is interrupted, the aggregates that it has begun stay held back for a later replay to finish.
+   */
+  replaySuffixes(change: {
+    readonly suffixes: readonly Suffix[];
+  }): Promise<{ readonly events: number; readonly inFlight: readonly string[] }>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,51 @@
+import type { Ownership } from './admin-store.ts';
+
+/** One thing that a check found. */
+export interface Note {
+  /** `fail` stops events or endangers their order. `warn` deserves a look. */
+  readonly level: 'ok' | 'warn' | 'fail';
+  readonly message: string;
+  /** The SQL, setting or command that mends it. */
+  readonly fix?: string;
+}
+
+export interface Check {
+  readonly name: string;
+  /** Changes nothing. If it throws a SchemaFault or a DatabaseFault, the next check can still run. */
+  run(): Promise<readonly Note[]>;
+}
+
+export interface ExaminationOptions {
+  /** A transaction that is older than this is reported. */
+  readonly snapshotAgeMs: number;
+  /** Ends the connection. The call that is under way, and every later one, throws the signal's reason. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** A connection on which `doctor` looks a database over. One call may be under way at a time. */
+export interface Examination {
+  /**
+   * The checks of the server and the table, which differ between databases. Run each before taking the next, since
+   * they end early where the table is locked or cannot be read.
+   */
+  checks(): Iterable<Check>;
+  /** Undefined unless the checks have found that the table can be read. */
+  traffic(): Traffic | undefined;
+  close(): Promise<void>;
+}
+
+/** What goes on in a table. Unlike an AdminStore, this works where an index is missing. */
+export interface Traffic {
+  ownership(): Promise<Ownership>;
+  countDead(): Promise<number>;
+  /** Watches for up to `observeMs` for something other than a relay that claims or publishes events. */
+  watchForRival(options: { readonly observeMs: number }): Promise<readonly Note[]>;
+  /** One event of each type and destination, among those that have waited longest and those published last. */
+  sampleEvents(): Promise<readonly SampledEvent[]>;
+}
+
+export interface SampledEvent {
+  readonly eventType: string;
+  readonly aggregateId: string;
+  readonly logicalDestination: string | null;
+}

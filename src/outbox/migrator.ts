@@ -1,0 +1,25 @@
+import { Refusal } from '../spec/errors.ts';
+import type { TableInfo } from './driver.ts';
+
+/** Each call opens the connections that it needs, and closes them. */
+export interface Migrator {
+  /** The SQL of every migration, for a person or another tool to run. It needs no database. */
+  script(): string;
+  /**
+   * Creates or adopts the table. It is safe to run twice, at once, or after an interruption, and it leaves alone a
+   * table that a later release has migrated.
+   */
+  migrate(options?: { readonly onProgress?: (message: string) => void }): Promise<void>;
+  /** Changes nothing, and throws a SchemaFault unless a relay could run on the table. */
+  check(): Promise<TableInfo>;
+}
+
+/** A migration that will not go on until a person has changed the database, the table or the resource. */
+export class MigrationRefused extends Refusal {
+  readonly reason: 'Unsuitable' | 'NeedsDirectConnection';
+
+  constructor(reason: MigrationRefused['reason'], message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.reason = reason;
+  }
+}

@@ -1,0 +1,71 @@
+import type { AdminStore, AdminStoreOptions, Held } from '../../../outbox/admin-store.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import { readBacklog } from '../backlog.ts';
+import type { Server } from '../driver.ts';
+import { namesOf } from '../names.ts';
+import { type Right, readRights } from '../rights.ts';
+import { checkSchema, migrationMend, tableInfo } from '../schema.ts';
+import { listDead, readEvent } from './dead-letters.ts';
+import { lockReplay, replaySuffixes } from './replay.ts';
+import { pinTimes, planReplay } from './replay-plan.ts';
+import { findDead, readStates, resolveDead } from './resolve.ts';
+import { type Admin, stepsOn } from './session.ts';
+import { readBlockers, readOwnership } from './state.ts';
+
+export async function openAdminStore(
+  server: Server,
+  resource: OutboxRelay,
+  { access, signal }: AdminStoreOptions,
+): Promise<AdminStore> {
+  const { database, ordering } = resource.spec;
+  const names = namesOf(database);
+  const rights: readonly Right[] = access === 'read' ? readRights : [...readRights, ['UPDATE', 'table']];
+  const session = await server.openSession(signal);
+  const step = stepsOn(session, signal);
+  const runMigrate = migrationMend(resource);
+  const schema = await step(() => checkSchema(session, names, ordering, { rights, runMigrate })).catch(
+    async (error) => {
+      await session.close();
+      throw error;
+    },
+  );
+  const admin: Admin = { session, names, ordering, schema };
+
+  /** Makes a step of each page, as of every other call. */
+  const inSteps = <Row>(held: Held<Row>): Held<Row> => ({
+    count: held.count,
+    async *pages(size) {
+      const pages = held.pages(size)[Symbol.asyncIterator]();
+      for (;;) {
+        const page = await step(() => pages.next());
+        if (page.done) return;
+        yield page.value;
+      }
+    },
+  });
+
+  return {
+    table: tableInfo(names, schema),
+    backlog: () => step(() => readBacklog(session, { names, indexed: schema.indexed })),
+    ownership: () => step(() => readOwnership(admin)),
+    blockers: ({ limit }) => step(() => readBlockers(admin, limit)),
+    async listDead({ filters, limit }) {
+      const { total, letters } = await step(() => listDead(admin, filters, limit));
+      return { total, letters: inSteps(letters) };
+    },
+    findDead: async ({ filters }) => inSteps(await step(() => findDead(admin, filters))),
+    readEvent: ({ eventId, withPayload }) => step(() => readEvent(admin, eventId, withPayload)),
+    readStates: ({ eventIds }) => step(() => readStates(admin, eventIds)),
+    resolveDead: ({ eventIds, resolution }) =>
+      step(async () => ({ changed: await resolveDead(admin, eventIds, resolution) })),
+    // The times and the plan share a transaction, and so its now().
+    planReplay: ({ filters }) =>
+      step(async () => ({
+        times: await pinTimes(admin, filters),
+        suffixes: inSteps(await planReplay(admin, filters)),
+      })),
+    lockReplay: () => step(async () => ({ locked: await lockReplay(admin) })),
+    replaySuffixes: ({ suffixes }) => step(() => replaySuffixes(admin, suffixes)),
+    close: () => session.close(),
+  };
+}

@@ -1,0 +1,68 @@
+import type { Check, Examination, ExaminationOptions, Note, Traffic } from '../../../outbox/check.ts';
+import { ok } from '../../../outbox/notes.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import { type Admin, stepsOn } from '../admin/session.ts';
+import { readOwnership } from '../admin/state.ts';
+import type { Server } from '../driver.ts';
+import { namesOf } from '../names.ts';
+import { readRights } from '../rights.ts';
+import { checkTable, migrationMend } from '../schema.ts';
+import { checkLocks } from './locks.ts';
+import { checkRival } from './rival.ts';
+import { checkIndexes, checkOrder, checkRights, checkServer } from './setup.ts';
+import { countDead, sampleEvents } from './traffic.ts';
+import { checkBloat, checkSnapshots } from './vacuum.ts';
+
+export async function openExamination(
+  server: Server,
+  resource: OutboxRelay,
+  { snapshotAgeMs, signal }: ExaminationOptions,
+): Promise<Examination> {
+  const { database, ordering, reaper } = resource.spec;
+  const names = namesOf(database);
+  const runMigrate = migrationMend(resource);
+  const session = await server.openSession(signal);
+  const step = stepsOn(session, signal);
+  const look = <T>(work: () => Promise<T>): Promise<T> =>
+    step(async () => {
+      await session.query("SET LOCAL lock_timeout = '5s'");
+      return work();
+    });
+  const check = (name: string, work: () => Promise<Note[]>): Check => ({ name, run: () => look(work) });
+  let readable: Admin | undefined;
+
+  function* checks(): Iterable<Check> {
+    yield check('connection', () => checkServer(session));
+    yield check('snapshots', () => checkSnapshots(session, snapshotAgeMs));
+    let locked = false;
+    yield check('locks', async () => {
+      const notes = await checkLocks(session, names);
+      locked = notes.some(({ level }) => level === 'fail');
+      return notes;
+    });
+    if (locked) return;
+
+    yield check('schema', async () => {
+      const schema = await checkTable(session, names, ordering, { rights: readRights, runMigrate });
+      readable = { session, names, ordering, schema };
+      return [ok(`${names.table} is at version ${schema.version}${schema.adopted ? ', adopted' : ''}`)];
+    });
+    const admin = readable;
+    if (!admin) return;
+
+    const reaps = reaper.enabled && (!admin.schema.adopted || reaper.retention !== undefined);
+    yield check('rights', () => checkRights(admin, reaps));
+    yield check('indexes', () => checkIndexes(admin));
+    yield check('order', () => checkOrder(admin, runMigrate));
+    yield check('bloat', () => checkBloat(admin));
+  }
+
+  const trafficOf = (admin: Admin): Traffic => ({
+    ownership: () => look(() => readOwnership(admin)),
+    countDead: () => look(() => countDead(admin)),
+    watchForRival: ({ observeMs }) => look(() => checkRival(admin, database, observeMs)),
+    sampleEvents: () => look(() => sampleEvents(admin)),
+  });
+
+  return { checks, traffic: () => readable && trafficOf(readable), close: () => session.close() };
+}

@@ -1,0 +1,29 @@
+import { canonicalColumns } from '../../../outbox/columns.ts';
+
+/** The canonical columns that are not text. */
+const types: Readonly<Record<string, string>> = {
+  envelope_version: 'integer',
+  payload_version: 'integer',
+  aggregate_sequence: 'bigint',
+  event_index: 'integer',
+  envelope_bytes: 'bytea',
+};
+
+/** The types that an application's own column may have, for its table to be adopted. */
+function adoptableTypes(column: string): string {
+  const type = types[column];
+  if (type === 'bytea') return 'bytea';
+  if (type !== undefined) return 'smallint,integer,bigint';
+  // A hash has a fixed length, so char(n) does not pad it.
+  return /_(hash|sha256)$/.test(column) ? 'text,varchar,bpchar' : 'text,varchar';
+}
+
+const lines = (line: (column: string) => string): string => canonicalColumns.map(line).join(',\n      ');
+
+/** What the migrations say about the canonical columns, by the name of its placeholder. */
+export const canonicalPlaceholders: readonly (readonly [string, string])[] = [
+  ['canonical_columns', canonicalColumns.join(', ')],
+  ['canonical_count', String(canonicalColumns.length)],
+  ['canonical_adoptable_types', lines((column) => `('${column}', 'canonical', '{${adoptableTypes(column)}}')`)],
+  ['add_canonical_columns', lines((column) => `ADD IF NOT EXISTS ${column} ${types[column] ?? 'text'}`)],
+];

@@ -1,0 +1,56 @@
+import { SchemaFault } from '../../../outbox/driver.ts';
+import { MigrationRefused, type Migrator } from '../../../outbox/migrator.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import type { Connection, Server } from '../driver.ts';
+import { typedError } from '../errors.ts';
+import { namesOf } from '../names.ts';
+import { missingSchemaGrant } from '../rights.ts';
+import { checkRowSecurity, checkSchema, migrationMend, tableInfo } from '../schema.ts';
+import { migrate } from './apply.ts';
+import { printMigrations } from './files.ts';
+
+const needsDirect =
+  'migrations need a direct connection, and this one goes through a pooler in transaction mode: ' +
+  'set database.migrationUrlSecretRef to the URL of the server itself';
+
+export function createMigrator(server: Server, resource: OutboxRelay): Migrator {
+  const { database, ordering } = resource.spec;
+  const names = namesOf(database);
+
+  async function using<T>(purpose: 'command' | 'migration', work: (connection: Connection) => Promise<T>): Promise<T> {
+    const connection = await server.openConnection(purpose);
+    try {
+      return await work(connection);
+    } catch (error) {
+      throw typedError(error);
+    } finally {
+      await connection.close();
+    }
+  }
+
+  return {
+    script: () => printMigrations({ names, ordering }),
+    async migrate({ onProgress } = {}) {
+      // What the relay's own role could never do is refused before the table is touched.
+      const relayRole = await using('command', async (connection) => {
+        if (!(await missingSchemaGrant(connection, names))) await checkRowSecurity(connection, names);
+        return (await connection.query('SELECT current_user AS role')).rows[0]?.role as string;
+      });
+      await using('migration', async (connection) => {
+        // Such a pooler is no fault where there is nothing to migrate.
+        if (await connection.isPooledByTransaction()) {
+          return checkSchema(connection, names, ordering).catch((error) => {
+            if (!(error instanceof SchemaFault) || error.reason === 'RightMissing') throw error;
+            throw new MigrationRefused('NeedsDirectConnection', needsDirect, { cause: error });
+          });
+        }
+        if (onProgress) connection.onInfo(onProgress);
+        return migrate(connection, { names, ordering, relayRole, progress: onProgress });
+      });
+    },
+    check: () =>
+      using('command', async (connection) =>
+        tableInfo(names, await checkSchema(connection, names, ordering, { runMigrate: migrationMend(resource) })),
+      ),
+  };
+}
