@@ -4,11 +4,11 @@ import { trendsOf } from './checker/growth.ts';
 import { envelopeOf, Inbox } from './checker/inbox.ts';
 import { allFaults, schedule } from './schedule.ts';
 
-const committed = { id: 0, occurredAt: '2026-01-01T00:00:00.000456Z', state: 'committed', endedAt: 1000, late: false };
+const committed = { id: 0, occurredAt: '1970-01-01T00:00:01.000456Z', state: 'committed', endedAt: 1000, late: false };
 const event = (version, more = {}) => ({ transaction: committed, topic: 'orders', aggregate: 'a', version, ...more });
 const fault = (start, mended, more = {}) => ({ name: 'f', round: 1, tries: 1, start, mended, end: mended, ...more });
 const inFlight = (from, to) => [
-  { at: from, status: 'IN_FLIGHT', events: [0] },
+  { at: from, status: 'IN_FLIGHT', dueAt: from + 6000, events: [0] },
   { at: to, status: 'PUBLISHED', events: [0] },
 ];
 
@@ -18,7 +18,7 @@ function verdict({ ledger = [event(1), event(2)], read, transitions = [], spans 
   read.forEach(([number, at = 1100, stream = 'p0'], position) => {
     inbox.add({ stream, position, at, value: change(envelopeOf(number, ledger[number])) });
   });
-  const { violations } = check({ ledger, inbox, transitions, spans, recoveryLimitMs: 5000 });
+  const { violations } = check({ ledger, inbox, transitions, spans, recoveryLimitMs: 5000, overtakingLimitMs: 15_000 });
   return Object.keys(violations).filter((kind) => violations[kind].length > 0);
 }
 
@@ -50,15 +50,76 @@ test.each([
   expect(verdict(run)).toEqual(expected);
 });
 
-test('a wait behind a backlog is excused while that is worked off, and not while events only keep pace', () => {
+test('a wait behind a backlog counts in full, however fast that is worked off', () => {
   // One event a second, each of its own aggregate, and an outage of the first minute.
   const ledger = Array.from({ length: 60 }, (_, n) =>
     event(1, { aggregate: `a${n}`, transaction: { ...committed, endedAt: n * 1000 } }),
   );
   const drainedEvery = (ms) =>
     verdict({ ledger, read: ledger.map((_, n) => [n, 60_000 + n * ms]), spans: [fault(0, 60_000)] });
-  expect(drainedEvery(250)).toEqual([]);
-  expect(drainedEvery(1000)).toEqual(['slowRecoveries']);
+  expect(drainedEvery(80)).toEqual([]);
+  expect(drainedEvery(90)).toEqual(['slowRecoveries']);
+});
+
+describe('the order of service', () => {
+  const change = (at, status, dueAt = null, number = 0) => ({ at, status, dueAt, events: [number] });
+  const claim = (at, number = 0) => change(at, 'IN_FLIGHT', at + 6000, number);
+  const writtenAt = (at, more = {}) => ({ ...committed, occurredAt: new Date(at).toISOString(), endedAt: at, ...more });
+  const outage = (start, mended, more = {}) => fault(start, mended, { stopsConfirmations: true, ...more });
+
+  /** Event 0 is free at 10 s in each case. A newer event is written at `newerAt`, and stored at 40 s. */
+  function starved({ first = event(1), ahead = [], before, newerAt = 25_000, triedAt = 41_000, topic, spans = [] }) {
+    const newer = event(1, { aggregate: 'b', topic: topic ?? 'orders', transaction: writtenAt(newerAt) });
+    const ledger = [first, newer, ...ahead];
+    const sent = (at, number) => [claim(at, number), change(at + 20, 'PUBLISHED', null, number)];
+    const transitions = [...before, ...sent(39_990, 1), ...(triedAt ? sent(triedAt, 0) : [])];
+    const inbox = new Inbox(ledger);
+    inbox.add({ stream: 'p1', position: 0, at: 40_000, value: envelopeOf(1, newer) });
+    const { violations } = check({
+      ledger,
+      inbox,
+      transitions,
+      spans,
+      recoveryLimitMs: 5000,
+      overtakingLimitMs: 15_000,
+    });
+    return violations.starved.map((text) => text.split(' (')[0]);
+  }
+
+  const orphan = { before: [claim(4000)] };
+  const waiting = {
+    'new event': { first: event(1, { transaction: writtenAt(10_000) }), before: [] },
+    orphan,
+    retry: { before: [claim(1100), change(1200, 'FAILED', 10_000)] },
+    'late commit': { first: event(1, { transaction: writtenAt(1000, { endedAt: 10_000, late: true }) }), before: [] },
+    follower: {
+      first: event(2),
+      ahead: [event(1, { unfit: { padding: 'x', skippedAt: 10_000 } })],
+      before: [claim(1100, 2), change(1200, 'DEAD', null, 2), change(10_000, 'PUBLISHED', null, 2)],
+    },
+  };
+
+  test.each(Object.entries(waiting))('%s: goes before what is written 15 s after it is free', (kind, run) => {
+    expect(starved(run)).toEqual([`${kind} ev-0`]);
+    expect(starved({ ...run, triedAt: null })).toEqual([`${kind} ev-0`]);
+    expect(starved({ ...run, newerAt: 24_999 })).toEqual([]);
+    expect(starved({ ...run, triedAt: 39_999 })).toEqual([]);
+  });
+
+  // biome-ignore format: one case a line
+  test.each([
+    ['a claim that is handed back', true, { before: [claim(4000), claim(30_000), change(31_000, 'PENDING')] }],
+    ['a try that fails', false, { before: [claim(4000), claim(30_000), change(31_000, 'FAILED', 33_000)] }],
+    ['an update that changes nothing', true, { before: [claim(4000), change(30_000, 'IN_FLIGHT', 10_000)] }],
+    ['an event for another topic', false, { topic: 'side' }],
+    ['an outage of the destination', false, { spans: [outage(5000, 10_001)] }],
+    ['an outage that was over', true, { spans: [outage(5000, 10_000)] }],
+    ['an outage that came after the overtaking', true, { spans: [outage(40_500, 40_900)] }],
+    ["another topic's outage", true, { spans: [outage(5000, 30_000, { topic: 'side' })] }],
+    ['a fault under which the destination confirms', true, { spans: [fault(5000, 30_000)] }],
+  ])('with %s, an orphan has starved: %s', (_, expected, run) => {
+    expect(starved({ ...orphan, ...run })).toEqual(expected ? ['orphan ev-0'] : []);
+  });
 });
 
 describe('growth', () => {

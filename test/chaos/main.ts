@@ -25,7 +25,7 @@ const program = new Command('make chaos ARGS="…"')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 const options = program.parse().opts();
 
-const possible = allFaults.filter(({ kafkaOnly }) => options.sink === 'kafka' || !kafkaOnly);
+const possible = allFaults.filter(({ only }) => only === undefined || only === options.sink);
 const kinds = options.only
   ? [...new Set<string>(options.only.split(','))].map(
       (name) =>

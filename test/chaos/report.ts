@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Violations } from './checker/check.ts';
 import type { Plan, Result } from './run.ts';
-import { recoveryLimitMs } from './settings.ts';
+import { overtakingLimitMs, recoveryLimitMs } from './settings.ts';
 
 const labels: Record<keyof Violations, string> = {
   lost: 'Lost',
@@ -11,6 +11,7 @@ const labels: Record<keyof Violations, string> = {
   healthyDead: 'Healthy rows DEAD',
   excessDuplicates: 'Events repeated more than their faults allow',
   slowRecoveries: `Events that waited over ${recoveryLimitMs / 1000} s with no fault in their way`,
+  starved: `Events overtaken by one written ${overtakingLimitMs / 1000} s or more after they were free to go`,
 };
 
 const growthLabels = { memoryMiB: 'Memory in MiB', descriptors: 'Sockets and files', timers: 'Timers' };
@@ -60,8 +61,8 @@ export function markdown(plan: Plan, result: Result): string {
       `${count(result.duplicates)} (${count(rounds.reduce((sum, { inFlight }) => sum + inFlight, 0))})`,
     ],
     ['Most copies of one event', count(result.mostCopies)],
-    ['Longest time to recover', seconds(Math.max(...rounds.map(({ recoveryMs }) => recoveryMs)))],
-    ['Longest wait, with the time behind a backlog', seconds(result.longestWaitMs)],
+    ['Longest wait with no fault in the way', seconds(result.longestWaitMs)],
+    ['Most by which an event was overtaken', seconds(result.mostOvertakenMs)],
     ...result.trends.map(({ what, early, late, peak }) => [
       `${growthLabels[what]}: early, late, peak`,
       `${early}, ${late}, ${peak}`,

@@ -19,7 +19,7 @@ import { Sandbox, within } from './rig/processes.ts';
 import { type Mode, Relays } from './rig/relays.ts';
 import { Writers } from './rig/writers.ts';
 import { type Round, schedule } from './schedule.ts';
-import { recoveryLimitMs } from './settings.ts';
+import { overtakingLimitMs, recoveryLimitMs } from './settings.ts';
 
 export const sinks = {
   kafka: { start: startKafka, tools: ['kafka', 'kcat'] },
@@ -96,7 +96,9 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const loads: number[] = [];
   const startedAt = Date.now();
   const harvest = async () => {
-    const rows = await database.query('DELETE FROM witness.transition RETURNING at_ms AS at, status, events');
+    const rows = await database.query(
+      'DELETE FROM witness.transition RETURNING at_ms AS at, status, due_ms AS "dueAt", events',
+    );
     for (const row of rows) transitions.push(row as Transition);
   };
   writers.start(plan.seed, Math.max(300, plan.events / (Math.max(plan.faults, plan.kinds.length) * secondsPerFault)));
@@ -146,7 +148,7 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const [{ version }] = await database.query("SELECT current_setting('server_version') AS version");
   const longestLived = relays.all.reduce((best, relay) => (relay.usage.length > best.usage.length ? relay : best));
   return {
-    ...check({ ledger: writers.ledger, inbox, transitions, spans, recoveryLimitMs }),
+    ...check({ ledger: writers.ledger, inbox, transitions, spans, recoveryLimitMs, overtakingLimitMs }),
     servers: `${broker.description}; PostgreSQL ${version}`,
     spans,
     trends: trendsOf(longestLived.usage),
@@ -165,6 +167,7 @@ async function play(world: World, round: Round, number: number, seed: number) {
         round: number,
         alone: round.length === 1,
         tries: fault.tries,
+        stopsConfirmations: fault.layer === 'sink',
         start: Date.now(),
         mended: 0,
         end: 0,

@@ -1,3 +1,4 @@
+import { steadyBacklog } from './faults/backlog.ts';
 import { databaseFaults } from './faults/database.ts';
 import type { Fault } from './faults/fault.ts';
 import { kafkaFaults } from './faults/kafka.ts';
@@ -5,7 +6,7 @@ import { relayFaults } from './faults/relay.ts';
 import { sinkFaults } from './faults/sink.ts';
 import { seeded } from './random.ts';
 
-export const allFaults: Fault[] = [...relayFaults, ...sinkFaults, ...kafkaFaults, ...databaseFaults];
+export const allFaults: Fault[] = [...relayFaults, ...sinkFaults, ...kafkaFaults, ...databaseFaults, steadyBacklog];
 
 /** Faults that are in force together, each starting after its delay. Flow must be back before the next round. */
 export type Round = { readonly fault: Fault; readonly delayMs: number }[];
@@ -15,7 +16,8 @@ export function* schedule(faults: readonly Fault[], seed: number): Generator<Rou
   const random = seeded(seed, 'schedule');
   const shuffled = faults.map((fault) => ({ fault, key: random.next() })).sort((a, b) => a.key - b.key);
   for (const { fault } of shuffled) yield [{ fault, delayMs: 0 }];
-  const layers = [...new Set(faults.map(({ layer }) => layer))];
+  const layers = [...new Set(faults.filter(({ weight }) => weight > 0).map(({ layer }) => layer))];
+  while (layers.length === 0) yield [{ fault: random.pick(faults), delayMs: 0 }];
   for (;;) {
     yield layers.map((layer) => ({
       fault: random.weighted(faults.filter((fault) => fault.layer === layer)),

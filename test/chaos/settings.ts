@@ -4,6 +4,9 @@ export const timings = { inFlightMs: 6000, publishMs: 3000, baseDelayMs: 2000, m
 /** The promise: once a cause is mended, flow resumes within this. */
 export const recoveryLimitMs = timings.inFlightMs + timings.baseDelayMs;
 
+/** The promise: an event that is free to go is tried before those that are written this much later. */
+export const overtakingLimitMs = 15_000;
+
 /** The longest that a row's attempts can last: every try times out, and every backoff draws the most jitter. */
 export const retryBudgetMs =
   timings.maxAttempts * timings.publishMs +

@@ -13,6 +13,8 @@ export interface Broker {
   createTopic(topic: string): Promise<void>;
   deleteTopic(topic: string): Promise<void>;
   setForbidden(topic: string, forbidden: boolean): Promise<void>;
+  /** Holds back each answer for so long. Only the HTTP receiver can. */
+  answerAfter?(ms: number): void;
   /** Hands all that the topic holds to the consumer. Called once, when nothing more is being published to it. */
   read(topic: string): Promise<void>;
   /** SIGKILL, for every server. */

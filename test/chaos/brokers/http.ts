@@ -10,6 +10,7 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
   const topics = new Set<string>();
   const forbidden = new Set<string>();
   let position = 0;
+  let delayMs = 0;
 
   function accept(topic: string, body: Buffer): number {
     if (!topics.has(topic)) return 404;
@@ -22,7 +23,11 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
   const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
     const chunks: Buffer[] = [];
     request.on('data', (chunk) => chunks.push(chunk));
-    request.on('end', () => response.writeHead(accept(String(request.url).slice(1), Buffer.concat(chunks))).end());
+    request.on('end', () => {
+      response.statusCode = accept(String(request.url).slice(1), Buffer.concat(chunks));
+      if (delayMs > 0) setTimeout(() => response.end(), delayMs);
+      else response.end();
+    });
   });
   const port = await freePort();
   await once(server.listen(port, '127.0.0.1'), 'listening');
@@ -41,6 +46,9 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
     createTopic: async (topic) => void topics.add(topic),
     deleteTopic: async (topic) => void topics.delete(topic),
     setForbidden: async (topic, on) => void (on ? forbidden.add(topic) : forbidden.delete(topic)),
+    answerAfter(ms) {
+      delayMs = ms;
+    },
     read: async () => {},
     kill: async () => network.close(),
     revive: () => network.plug().then(Date.now),

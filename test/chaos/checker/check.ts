@@ -1,6 +1,6 @@
-import { catchingUp } from './catching-up.ts';
 import { type Arrival, type Inbox, precedes } from './inbox.ts';
 import { eventId, type Span, type Transition, type Written } from './records.ts';
+import { overtakings } from './service-order.ts';
 
 export interface Evidence {
   readonly ledger: readonly Written[];
@@ -9,6 +9,7 @@ export interface Evidence {
   /** In the order of their rounds. */
   readonly spans: readonly Span[];
   readonly recoveryLimitMs: number;
+  readonly overtakingLimitMs: number;
 }
 
 /** Each list names the events that broke a guarantee. */
@@ -20,6 +21,7 @@ export interface Violations {
   readonly healthyDead: string[];
   readonly excessDuplicates: string[];
   readonly slowRecoveries: string[];
+  readonly starved: string[];
 }
 
 export interface RoundFigures {
@@ -36,8 +38,10 @@ export interface Findings {
   readonly rolledBack: number;
   readonly duplicates: number;
   readonly mostCopies: number;
-  /** With the time spent behind a backlog, which the time to recover leaves out. */
+  /** The longest that any event waited with no fault and no earlier event of its aggregate in its way. */
   readonly longestWaitMs: number;
+  /** How much later, at most, an event was written that went ahead of one that was free to go. */
+  readonly mostOvertakenMs: number;
   readonly rounds: Map<number, RoundFigures>;
 }
 
@@ -53,12 +57,12 @@ export function check(evidence: Evidence): Findings {
     healthyDead: [],
     excessDuplicates: [],
     slowRecoveries: [],
+    starved: [],
   };
   const name = (number: number) => `${eventId(number)} (${ledger[number]?.aggregate} v${ledger[number]?.version})`;
 
   const histories = new Map<string, number[]>();
   const totals = { committed: 0, committedLate: 0, rolledBack: 0, duplicates: 0, mostCopies: 0, longestWaitMs: 0 };
-  const queued = catchingUp(ledger, inbox);
   for (const [number, event] of ledger.entries()) {
     const arrived = inbox.arrivals.has(number);
     if (event.transaction.state !== 'committed') {
@@ -92,8 +96,8 @@ export function check(evidence: Evidence): Findings {
       const first = Math.max(event.transaction.endedAt, previous?.at ?? 0, skippedAt);
       const before = spans.filter((span) => span.start < arrival.at && concerns(span, event));
       const owedFrom = before.reduce((latest, span) => Math.max(latest, span.mended), first);
-      const waitedMs = arrival.at - owedFrom - queued(owedFrom, arrival.at);
-      totals.longestWaitMs = Math.max(totals.longestWaitMs, arrival.at - owedFrom);
+      const waitedMs = arrival.at - owedFrom;
+      totals.longestWaitMs = Math.max(totals.longestWaitMs, waitedMs);
       const last = before.at(-1);
       const figures = last && rounds.get(last.round);
       if (figures) figures.recoveryMs = Math.max(figures.recoveryMs, waitedMs);
@@ -102,6 +106,16 @@ export function check(evidence: Evidence): Findings {
       }
       previous = arrival;
     }
+  }
+
+  let mostOvertakenMs = 0;
+  for (const { number, kind, from, by, byMs } of overtakings(evidence, histories.values())) {
+    mostOvertakenMs = Math.max(mostOvertakenMs, byMs);
+    if (byMs < evidence.overtakingLimitMs) continue;
+    const when = `free from ${new Date(from).toISOString()}`;
+    violations.starved.push(
+      `${kind} ${name(number)}, ${when}: ${eventId(by)} was written ${Math.round(byMs)} ms later`,
+    );
   }
 
   const excuses = excusesOf(evidence, rounds);
@@ -118,7 +132,7 @@ export function check(evidence: Evidence): Findings {
       violations.excessDuplicates.push(`${name(number)}: ${copies} copies, ${excuse?.tries ?? 0} tries hit (${when})`);
     }
   }
-  return { violations, rounds, ...totals };
+  return { violations, rounds, mostOvertakenMs, ...totals };
 }
 
 const concerns = (span: Span, event: Written) => span.topic === undefined || span.topic === event.topic;

@@ -37,6 +37,8 @@ export interface Delivery {
 export interface Transition {
   readonly at: number;
   readonly status: string;
+  /** When a FAILED row is due again, or the claim of an IN_FLIGHT one runs out. Null for any other status. */
+  readonly dueAt: number | null;
   readonly events: readonly number[];
 }
 
@@ -53,6 +55,8 @@ export interface Span {
   mended: number;
   /** Rows in flight between `start` and here may be repeated. */
   end: number;
+  /** Until it is mended, the broker may confirm nothing, and so no order of service is owed. */
+  stopsConfirmations: boolean;
   /** Set if it excuses nothing on other topics. */
   topic?: string;
   /** What showed that it struck. Without that, it is not counted. */

@@ -25,13 +25,14 @@ export interface Fault {
   readonly name: string;
   /** A round has at most one fault of each layer. */
   readonly layer: 'relay' | 'sink' | 'database';
-  /** How often it is drawn within its layer. Slow faults are drawn less. */
+  /** How often it is drawn within its layer. Slow faults are drawn less, and with 0 it only ever comes alone. */
   readonly weight: number;
   /** How many tries of one claim it can spoil. With 0, any duplicate is a failure. */
   readonly tries: number;
   /** It leaves behind something that a relay has to notice by itself, so rows stay at risk until flow is back. */
   readonly lingers?: boolean;
-  readonly kafkaOnly?: boolean;
+  /** The one kind of sink on which it can be staged. */
+  readonly only?: 'kafka' | 'http';
   /**
    * Causes the fault and mends it. Resolves with what showed that it struck, or with nothing if it missed.
    * It may narrow `span`, which otherwise runs from the call to its end.

@@ -13,7 +13,7 @@ export const kafkaFaults: Fault[] = [
     weight: 1,
     // Its partitions change leader when it dies, and again when it is back.
     tries: 2,
-    kafkaOnly: true,
+    only: 'kafka',
     async inject(world, random, span) {
       const cluster = clusterOf(world);
       const node = random.between(1, 2);
@@ -43,7 +43,7 @@ export const kafkaFaults: Fault[] = [
     layer: 'sink',
     weight: 5,
     tries: 1,
-    kafkaOnly: true,
+    only: 'kafka',
     async inject(world) {
       const cluster = clusterOf(world);
       const before = await cluster.partitions();
@@ -72,7 +72,7 @@ export const kafkaFaults: Fault[] = [
     weight: 0.6,
     // Two brokers hand over their partitions, and both take them back.
     tries: 4,
-    kafkaOnly: true,
+    only: 'kafka',
     async inject(world, _random, span) {
       const cluster = clusterOf(world);
       await cluster.kill([1, 2], 'SIGTERM');
@@ -92,7 +92,7 @@ export const kafkaFaults: Fault[] = [
     layer: 'sink',
     weight: 0.7,
     tries: 0,
-    kafkaOnly: true,
+    only: 'kafka',
     async inject(world, random) {
       const cluster = clusterOf(world);
       const topic = random.pick(['orders', 'payments']);

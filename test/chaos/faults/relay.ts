@@ -29,30 +29,32 @@ const steps = [
   },
 ];
 
-export const relayFaults: Fault[] = [
-  {
-    name: 'relay-killed',
-    layer: 'relay',
-    weight: 5,
-    tries: 1,
-    async inject(world, random, span) {
-      const { step, moment, passes } = random.pick(steps);
-      const delayMs = random.between(0, 5);
-      const relay = await victim(world, random);
-      const struck = await ambushRelay(world, relay, moment(), (link) => {
-        span.start = Date.now();
-        relay.doomed = true;
-        if (passes) return void setTimeout(relay.daemon.signal, delayMs, 'SIGKILL');
-        relay.daemon.signal('SIGKILL');
-        link.cut();
-      });
-      if (!struck) return false;
-      const status = await relay.daemon.exited;
-      span.mended = Date.now();
-      await world.relays.start(relay.slot);
-      return `ended by ${status} ${step}`;
-    },
+export const relayKilled: Fault = {
+  name: 'relay-killed',
+  layer: 'relay',
+  weight: 5,
+  tries: 1,
+  async inject(world, random, span) {
+    const { step, moment, passes } = random.pick(steps);
+    const delayMs = random.between(0, 5);
+    const relay = await victim(world, random);
+    const struck = await ambushRelay(world, relay, moment(), (link) => {
+      span.start = Date.now();
+      relay.doomed = true;
+      if (passes) return void setTimeout(relay.daemon.signal, delayMs, 'SIGKILL');
+      relay.daemon.signal('SIGKILL');
+      link.cut();
+    });
+    if (!struck) return false;
+    const status = await relay.daemon.exited;
+    span.mended = Date.now();
+    await world.relays.start(relay.slot);
+    return `ended by ${status} ${step}`;
   },
+};
+
+export const relayFaults: Fault[] = [
+  relayKilled,
   {
     name: 'relay-terminated',
     layer: 'relay',

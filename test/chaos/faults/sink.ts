@@ -45,6 +45,28 @@ async function outage(world: World, span: Span, forMs: number): Promise<string |
   );
 }
 
+/** Writes an event that the broker refuses, with others behind it, and waits until it is DEAD. */
+export async function deadLetter(world: World, span: Span): Promise<{ number: number; cause?: string }> {
+  const number = await world.writers.writeUnfit();
+  const dead = await within(60_000, async () => {
+    const sql = "SELECT last_error FROM outbox_event WHERE event_id = $1 AND status = 'DEAD'";
+    return (await world.database.query(sql, [eventId(number)]))[0];
+  });
+  if (!dead) world.complaints.push(`round ${span.round}: the oversized ${eventId(number)} did not go DEAD`);
+  return { number, cause: dead?.last_error };
+}
+
+/** Skips a dead letter as a person would, with a plain UPDATE. */
+export async function skip(world: World, number: number): Promise<void> {
+  Object.assign(world.writers.ledger[number].unfit ?? {}, { skippedAt: Date.now() });
+  // Unlike the other commits of the harness, this one must outlast a failover.
+  const update = "UPDATE outbox_event SET status = 'PUBLISHED' WHERE event_id = $1";
+  await world.database.query(
+    `WITH durable AS (SELECT set_config('synchronous_commit', 'on', true)) ${update} AND EXISTS (TABLE durable)`,
+    [eventId(number)],
+  );
+}
+
 /** Faults that any broker can have. */
 export const sinkFaults: Fault[] = [
   {
@@ -138,24 +160,12 @@ export const sinkFaults: Fault[] = [
     // RabbitMQ refuses a message by closing its channel, and with it the confirmations of its neighbours.
     tries: 1,
     async inject(world, _random, span) {
-      const number = await world.writers.writeUnfit();
-      const id = eventId(number);
-      const dead = await within(60_000, async () => {
-        const sql = "SELECT last_error FROM outbox_event WHERE event_id = $1 AND status = 'DEAD'";
-        return (await world.database.query(sql, [id]))[0];
-      });
+      const { number, cause } = await deadLetter(world, span);
       span.mended = Date.now();
-      if (!dead) world.complaints.push(`round ${span.round}: the oversized ${id} did not go DEAD`);
       // Time for the events behind it to leak out, if they can.
       await sleep(1000);
-      Object.assign(world.writers.ledger[number].unfit ?? {}, { skippedAt: Date.now() });
-      // Unlike the other commits of the harness, this one must outlast a failover.
-      const skip = "UPDATE outbox_event SET status = 'PUBLISHED' WHERE event_id = $1";
-      await world.database.query(
-        `WITH durable AS (SELECT set_config('synchronous_commit', 'on', true)) ${skip} AND EXISTS (TABLE durable)`,
-        [id],
-      );
-      return dead?.last_error;
+      await skip(world, number);
+      return cause;
     },
   },
 ];

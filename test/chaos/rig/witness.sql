@@ -6,14 +6,20 @@ CREATE TABLE witness.aggregate (id text PRIMARY KEY, version integer NOT NULL);
 -- Settles what became of a transaction whose COMMIT got no answer.
 CREATE TABLE witness.receipt (transaction integer PRIMARY KEY);
 
--- Every change of status, from which the checker learns which rows were in flight when, and which were ever DEAD.
-CREATE TABLE witness.transition (at_ms double precision NOT NULL, status text NOT NULL, events integer[] NOT NULL);
+-- Every change of status, from which the checker learns which rows were in flight when, when each was due again, and
+-- which were ever DEAD.
+CREATE TABLE witness.transition (
+  at_ms double precision NOT NULL, status text NOT NULL, due_ms double precision, events integer[] NOT NULL);
 
 CREATE FUNCTION witness.audit() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
   INSERT INTO witness.transition
-  SELECT extract(epoch FROM clock_timestamp()) * 1000, status, array_agg(substr(event_id, 4)::integer)
-  FROM changed GROUP BY status;
+  SELECT extract(epoch FROM clock_timestamp()) * 1000, status, extract(epoch FROM due) * 1000, array_agg(number)
+  FROM (
+    SELECT status, substr(event_id, 4)::integer AS number,
+      CASE WHEN status IN ('IN_FLIGHT', 'FAILED') THEN next_attempt_at END AS due
+    FROM changed) rows
+  GROUP BY status, due;
   RETURN NULL;
 END $$;
 

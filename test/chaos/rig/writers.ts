@@ -80,6 +80,17 @@ export class Writers {
     ).number;
   }
 
+  /** Commits `count` events in one transaction, each of a new aggregate. */
+  async writeSingles(topic: string, count: number): Promise<void> {
+    const drafts = Array.from({ length: count }, (_, i) => ({
+      topic,
+      aggregate: `${topic}-single-${this.ledger.length + i}`,
+    }));
+    const client = await this.#database.connect('app');
+    await this.#write(client, drafts, 0, true);
+    await client.end();
+  }
+
   /** Asks the database about the transactions whose COMMIT got no answer. */
   async resolveDoubts(): Promise<void> {
     const doubtful = this.#transactions.filter(({ state, endedAt }) => state === 'open' && endedAt > 0);
