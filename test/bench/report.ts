@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { formatNumber, type Panel, renderChart } from './chart.ts';
 import { table, writeSection } from './markdown.ts';
+import { overview } from './overview.ts';
 import { type Results, summaryOf, writeResults } from './results.ts';
 import { withSpread } from './statistics.ts';
 import { judge, type Verdict } from './targets.ts';
@@ -89,6 +90,7 @@ export function writeReport(folder: string, results: Results): void {
   };
   const idle = { cpuPercent: 'together, % of a core', relayCpuPercent: 'relay', databaseCpuPercent: 'database' };
   const sections = {
+    ...overview(results),
     setup: invocations(results),
     chart: '![Drain rates, latency and memory, as in the tables below](performance.svg)',
     targets: verdictTable(verdicts),

@@ -5,6 +5,7 @@ import { arrivalOf, checkArrivals, rateOf } from '../bench/check.ts';
 import { compare, comparisonTable, isRegression } from '../bench/comparison.ts';
 import { aggregateId } from '../bench/events.ts';
 import { writeSection } from '../bench/markdown.ts';
+import { overview } from '../bench/overview.ts';
 import { percentile, summarise } from '../bench/statistics.ts';
 import { judge } from '../bench/targets.ts';
 import { trials } from '../bench/trials.ts';
@@ -85,6 +86,15 @@ test("a comparison shows both builds' spread, database CPU and highest peak", ()
 test('the trials that are compared between builds are those that run the relay', () => {
   const subjects = new Set(trials.filter(({ ours }) => ours).map(({ name }) => name.split('/')[1]));
   expect([...subjects]).toEqual(['relay', 'no-broker', 'no-delay', '20ms', '20ms-3-replicas', 'down', 'slow']);
+});
+
+test("the sizing table leaves out the application's inserts, and invents no figure", () => {
+  const { sizing } = overview({
+    'latency/relay': { runs: [{ cpuMicrosPerEvent: 300, databaseCpuMicrosPerEvent: 600, walBytesPerEvent: 2800 }] },
+    'latency/no-reader': { runs: [{ databaseCpuMicrosPerEvent: 350, walBytesPerEvent: 800 }] },
+  });
+  expect(sizing).toContain('are committed | 0.3 | 0.25 | 2 |');
+  expect(sizing).toContain('of a backlog | not measured | not measured | not measured |');
 });
 
 test('a section is replaced in place, and the prose around it is kept', () => {
