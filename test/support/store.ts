@@ -28,7 +28,7 @@ export async function openStore(outbox) {
 export const origins = ['created', 'adopted'];
 
 /** An empty outbox, whose table takes the same inserts whatever its origin. */
-export async function outboxThatWas(origin: string, spec = {}, database = undefined) {
+export async function outboxThatWas(origin: string, spec = {}, database = undefined, options = {}) {
   const db = database ?? (await createDatabase());
   const defaults = {
     event_id: 'varchar(96) PRIMARY KEY DEFAULT gen_random_uuid()',
@@ -40,5 +40,5 @@ export async function outboxThatWas(origin: string, spec = {}, database = undefi
     idempotency_key: 'varchar(128)',
   };
   if (origin === 'adopted') await db.query(existingTable(defaults));
-  return createOutbox(spec, { database: db });
+  return createOutbox(spec, { ...options, database: db });
 }

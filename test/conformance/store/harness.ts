@@ -1,4 +1,5 @@
 // What the suite needs of a database, beside its Driver. Nothing here or in the cases is SQL.
+import type { Driver } from '../../../src/outbox/driver.ts';
 import type { Store } from '../../../src/outbox/store.ts';
 import type { OutboxRelay } from '../../../src/spec/schema.ts';
 
@@ -30,11 +31,17 @@ export interface Variant {
   /** Replaces top-level fields of the spec. `database` is merged. */
   readonly spec?: Record<string, unknown>;
   readonly name?: string;
+  /** In place of the table's owner: a role that may only read, or one that the server refuses. */
+  readonly login?: 'reader' | 'unknown';
 }
+
+/** The two schemas are one version away from this release's. */
+export type Damage = 'claimIndexDropped' | 'reapIndexDropped' | 'olderSchema' | 'newerSchema';
 
 export interface TestOutbox extends Writer {
   /** Its name is `default/orders`. */
   readonly resource: OutboxRelay;
+  driver(variant?: Variant): Promise<Driver>;
   /** One more relay process's store, not yet opened. It is closed when the test ends. */
   createStore(variant?: Variant): Promise<Store>;
   /** The same, opened. */
@@ -42,15 +49,24 @@ export interface TestOutbox extends Writer {
   begin(): Promise<Transaction>;
   /** Keeps these rows locked until the transaction ends. */
   lock(...eventIds: string[]): Promise<Transaction>;
+  /** Waits for every other transaction that has used the table, and then shuts out readers and writers. */
+  lockTable(): Promise<Transaction>;
   row(eventId: string): Promise<Columns | undefined>;
   /** Every row, in the order of insertion. */
   rows(): Promise<Columns[]>;
   /** Resolves once one of the driver's sessions is waiting for a lock. */
   driverWaits(): Promise<void>;
+  damage(damage: Damage): Promise<void>;
+  /** Pastes what the driver printed into the database's own command-line client. */
+  runAsOwner(script: string): Promise<void>;
+  /** The table's columns, indexes and constraints, in any form that can be compared. */
+  shape(): Promise<unknown>;
 }
 
 export interface Harness {
   readonly origin: 'created' | 'adopted';
   /** An empty, migrated outbox, which is dropped when the test ends. `spec` is as in a Variant. */
   createOutbox(spec?: Record<string, unknown>): Promise<TestOutbox>;
+  /** The same before its first migration: no table, or an application's own. */
+  createUnmigrated(): Promise<TestOutbox>;
 }

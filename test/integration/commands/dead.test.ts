@@ -51,30 +51,32 @@ test('beside two relays: list and show find the cause, retry sends it again, and
   expect(await outbox.row('b1')).toEqual(skipped);
 });
 
-test('filters pick by aggregate, type, cause and time, and take their text as text', async () => {
+test('each flag reaches its filter, on a table with an odd name, and no text reaches the terminal raw', async () => {
   const outbox = await outboxWithHook({ ordering: 'OccurredAt', database: { schema: 'Odd "one"', table: "it's" } });
-  await outbox.add('a1', { ...dead, event_type: 'order_placed', last_error: 'HTTP 500', occurred_at: '2024-01-02Z' });
-  await outbox.add('a0', { occurred_at: '2024-01-01Z' });
-  await outbox.add('b1', { ...dead, event_type: 'order.paid', last_error: '100% full', occurred_at: '2024-01-03Z' });
-  await outbox.add("'1", { ...dead, event_type: '\x1b[31m\nred', last_error: 'HTTP 500' });
-  const list = async (...filters: string[]) =>
-    (await outbox.json(['dead', 'list', ...filters])).deadLetters.map(({ eventId }) => eventId);
-  expect(await list('--aggregate', 'a', '--aggregate', "'")).toEqual(['a1', "'1"]);
-  expect(await list('--event-type', 'order_*')).toEqual(['a1']);
-  expect(await list('--cause', '%')).toEqual(['b1']);
-  expect(await list('--cause', 'http 500', '--since', '1h')).toEqual(["'1"]);
-  expect(await list('--since', '2024-01-02', '--until', '2024-01-03T01:00:00+01:00')).toEqual(['a1']);
-  // a0 was inserted later, but comes first in this ordering.
-  expect(await outbox.json(['dead', 'list', '--limit', '1'])).toMatchObject({
-    total: 3,
-    deadLetters: [{ eventId: 'a1', waitingBehind: 0 }],
+  const match = { ...dead, event_type: 'order.paid', last_error: 'HTTP 500', occurred_at: '2024-01-02Z' };
+  await outbox.add("a1 '1 b1", match);
+  await outbox.add('a2', { ...match, event_type: '\x1b[31m\nred' });
+  await outbox.add('a3', { ...match, last_error: 'full' });
+  await outbox.add('a4', { ...match, occurred_at: '2024-01-01Z' });
+  await outbox.add('a5', { ...match, occurred_at: '2024-01-03Z' });
+  const filters =
+    "--aggregate a --aggregate ' --event-type order.* --cause 500 --since 2024-01-02 --until 2024-01-03T01:00:00+01:00".split(
+      ' ',
+    );
+  expect(await outbox.json(['dead', 'list', ...filters, '--limit', '1'])).toMatchObject({
+    total: 2,
+    deadLetters: [{ eventId: 'a1' }],
   });
   expect((await outbox.cli(['dead', 'list'])).stdout).toContain('\\u001b[31m\\u000ared');
 
-  expect(await outbox.json(['dead', 'retry', '--event-type', 'order*', '--cause', 'full', '--yes'])).toMatchObject({
-    changed: 1,
-  });
-  expect((await outbox.everything()).map(({ status }) => status)).toEqual(['DEAD', 'PENDING', 'PENDING', 'DEAD']);
+  expect(await outbox.json(['dead', 'retry', ...filters, '--yes'])).toMatchObject({ changed: 2 });
+  expect((await outbox.everything()).map(({ status }) => status)).toEqual([
+    'PENDING',
+    'PENDING',
+    ...Array(5).fill('DEAD'),
+  ]);
+  expect((await outbox.cli(['dead', 'list', ...filters])).stdout).toBe('No dead letter matches.\n');
+  expect((await outbox.cli(['dead', 'list', ...filters, '--json'])).stdout).toBe('{"total":0,"deadLetters":[\n]}\n');
 });
 
 test('an unknown id, a live event, wrong usage, a dry run and no consent each change nothing', async () => {

@@ -6,9 +6,6 @@ import { until } from '../../support/until.ts';
 import { commandIsSlow, commandIsWaiting, outboxWithHook } from './outbox.ts';
 
 const confirmed = { status: 'PUBLISHED', published_at: 'now', attempt_count: 1 };
-const day = (n: number) => ({ ...confirmed, occurred_at: `2099-01-0${n}Z` });
-const queued = async (outbox) =>
-  (await outbox.everything()).filter(({ status }) => status === 'PENDING').map(({ event_id }) => event_id);
 
 test('sends the whole suffix again with the same keys, and leaves out what no relay confirmed', async () => {
   const outbox = await outboxWithHook();
@@ -45,16 +42,6 @@ test('sends the whole suffix again with the same keys, and leaves out what no re
       "SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE locktype = 'advisory' AND datname = current_database()",
     ),
   ).toEqual([]);
-});
-
-test.each([
-  ['Insertion', ['a2', 'a3', 'a4']],
-  ['OccurredAt', ['a2', 'a4']],
-])('the suffix follows the %s ordering', async (ordering, expected) => {
-  const outbox = await outboxWithHook({ ordering });
-  for (const [id, n] of Object.entries({ a1: 1, a2: 3, a3: 2, a4: 5, b1: 5 })) await outbox.add(id, day(n));
-  await outbox.json(['replay', '--since', '2099-01-03', '--until', '2099-01-04', '--yes']);
-  expect(await queued(outbox)).toEqual(expected);
 });
 
 test('refuses an aggregate that is in flight or has no known order, and resumes with the rest alone', async () => {

@@ -1,8 +1,12 @@
+import { onTestFinished } from 'vitest';
+import { fileCredentials } from '../../../../src/cli/credentials.ts';
 import { readManifest } from '../../../../src/cli/manifest.ts';
-import { createStore } from '../../../../src/stores/postgres/store/index.ts';
-import { openPool, outboxThatWas } from '../../../support/store.ts';
+import { loadDriver } from '../../../../src/stores/index.ts';
+import { createRole } from '../../../support/database-access.ts';
+import { runProcess } from '../../../support/process.ts';
+import { outboxThatWas } from '../../../support/store.ts';
 import { until } from '../../../support/until.ts';
-import type { Harness, TestOutbox, Variant } from '../harness.ts';
+import type { Damage, Harness, TestOutbox, Variant } from '../harness.ts';
 import { writerOn } from './writer.ts';
 
 const silent = { info() {}, warn() {}, error() {} };
@@ -10,7 +14,22 @@ const silent = { info() {}, warn() {}, error() {} };
 export const postgresHarness = (origin: Harness['origin']): Harness => ({
   origin,
   createOutbox: async (spec = {}) => testOutbox(await outboxThatWas(origin, spec)),
+  createUnmigrated: async () => testOutbox(await outboxThatWas(origin, {}, undefined, { migrate: false })),
 });
+
+const damages: Record<Damage, string> = {
+  claimIndexDropped: 'DROP INDEX outbox_event_relay_head',
+  reapIndexDropped: 'DROP INDEX outbox_event_relay_reap',
+  olderSchema: 'UPDATE outbox_event_relay_state SET schema_version = schema_version - 1',
+  newerSchema: 'UPDATE outbox_event_relay_state SET schema_version = schema_version + 1',
+};
+
+const shapeSql = `
+  SELECT concat_ws(' ', attname, format_type(atttypid, atttypmod), attnotnull) AS part
+  FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0
+  UNION ALL SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = $1::regclass
+  UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = $1::regclass
+  ORDER BY 1`;
 
 async function testOutbox(outbox): Promise<TestOutbox> {
   const { table } = outbox;
@@ -20,13 +39,33 @@ async function testOutbox(outbox): Promise<TestOutbox> {
     return readManifest({ file: outbox.file });
   }
 
-  const newStore = async (variant?: Variant) => createStore(await resourceOf(variant), openPool(outbox.url), silent);
+  let reader: Awaited<ReturnType<typeof createRole>> | undefined;
 
-  async function begin(lockedIds: string[] = []) {
+  async function urlOf(login: Variant['login']) {
+    if (login === undefined) return outbox.url;
+    if (login === 'unknown') return Object.assign(new URL(outbox.url), { username: 'nobody_known' }).href;
+    if (!reader) {
+      reader = await createRole(outbox);
+      await outbox.query(`GRANT SELECT ON ALL TABLES IN SCHEMA public TO ${reader.name}`);
+    }
+    return reader.url;
+  }
+
+  async function driver(variant: Variant = {}) {
+    const credentials = fileCredentials(outbox.directory);
+    return loadDriver({ resource: await resourceOf(variant), credentials, databaseUrl: await urlOf(variant.login) });
+  }
+
+  async function newStore(variant?: Variant) {
+    const store = await (await driver(variant)).createStore({ log: silent });
+    onTestFinished(() => store.close());
+    return store;
+  }
+
+  async function begin(firstStatement?: string, values?: unknown[]) {
     const client = await outbox.connect();
     await client.query('BEGIN');
-    if (lockedIds.length > 0)
-      await client.query(`SELECT FROM ${table} WHERE event_id = ANY ($1) FOR UPDATE`, [lockedIds]);
+    if (firstStatement) await client.query(firstStatement, values);
     return {
       ...writerOn(client, table),
       commit: async () => void (await client.query('COMMIT')),
@@ -37,6 +76,7 @@ async function testOutbox(outbox): Promise<TestOutbox> {
   return {
     ...writerOn(outbox.pool, table),
     resource: await resourceOf(),
+    driver,
     createStore: newStore,
     async openStore(variant) {
       const store = await newStore(variant);
@@ -44,12 +84,17 @@ async function testOutbox(outbox): Promise<TestOutbox> {
       return store;
     },
     begin: () => begin(),
-    lock: (...eventIds) => begin(eventIds),
+    lock: (...eventIds) => begin(`SELECT FROM ${table} WHERE event_id = ANY ($1) FOR UPDATE`, [eventIds]),
+    lockTable: () => begin(`LOCK ${table}`),
     row: outbox.row,
     rows: () => outbox.query(`SELECT * FROM ${table} ORDER BY relay_seq`),
     async driverWaits() {
       const sql = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
       await until('the driver waits for a lock', async () => (await outbox.query(sql)).length > 0);
     },
+    damage: async (damage) => void (await outbox.query(damages[damage])),
+    runAsOwner: async (input) =>
+      void (await runProcess('psql', ['-X', '-v', 'ON_ERROR_STOP=1', outbox.url], { input })),
+    shape: () => outbox.query(shapeSql, [table]),
   };
 }

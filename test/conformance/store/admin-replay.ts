@@ -1,0 +1,115 @@
+import { expect, test } from 'vitest';
+import { replayEvents } from '../../../src/admin/replay.ts';
+import { until } from '../../support/until.ts';
+import type { Harness } from './harness.ts';
+
+const confirmed = { status: 'PUBLISHED', published_at: '2024-01-01T00:00:00Z', attempt_count: 1 };
+const inFlight = { status: 'IN_FLIGHT', next_attempt_at: '2099-01-01T00:00:00Z' };
+const ofA = { filters: { aggregate: ['a'] } };
+
+const idsOf = (rows) => rows.map(({ event_id }) => event_id).join(' ');
+const pending = async (outbox) => (await outbox.rows()).filter(({ status }) => status === 'PENDING');
+const queued = async (outbox) => idsOf(await pending(outbox));
+const heldBack = async (outbox) => idsOf((await pending(outbox)).filter((row) => row.next_attempt_at > Date.now()));
+
+export default function replayCases({ createOutbox }: Harness) {
+  test('queues the whole suffix again, and leaves out what no relay confirmed', async () => {
+    const outbox = await createOutbox();
+    await outbox.add('a1 b1', confirmed);
+    await outbox.add('a2', { ...confirmed, event_type: 'order.paid' });
+    await outbox.add('a3', { status: 'PUBLISHED', skipped_at: new Date() });
+    await outbox.add('a4', { status: 'PUBLISHED' });
+    await outbox.add('a5', confirmed);
+    const driver = await outbox.driver();
+    const before = await outbox.rows();
+    const filters = { eventType: ['*.paid'] };
+    const tally = { events: 2, aggregates: 1, leftOut: 2 };
+    expect(await replayEvents(driver, { filters, dryRun: true })).toMatchObject({ tally });
+    const refusals = {
+      NoFilter: { filters: {} },
+      UnknownAggregate: { filters: { aggregate: ['a', 'typo'] } },
+      Declined: { filters, confirm: async () => false },
+    };
+    for (const [reason, request] of Object.entries(refusals)) {
+      await expect(replayEvents(driver, request)).rejects.toMatchObject({ reason });
+    }
+    expect(await outbox.rows()).toEqual(before);
+
+    const progress = [];
+    expect(await replayEvents(driver, { filters, onProgress: (step) => progress.push(step) })).toMatchObject({ tally });
+    expect(progress).toEqual([{ done: 2, total: 2 }]);
+    expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a2 a5', '']);
+    expect(await outbox.row('a2')).toMatchObject({ replay_count: 1, attempt_count: 0, published_at: null });
+  });
+
+  test.each([
+    ['Insertion', 'a2 a3 a4'],
+    ['OccurredAt', 'a2 a4'],
+  ])('the suffix follows the %s ordering', async (ordering, expected) => {
+    const outbox = await createOutbox({ ordering });
+    const day = (n: number) => `2099-01-0${n}T00:00:00Z`;
+    for (const [id, n] of Object.entries({ a1: 1, a2: 3, a3: 2, a4: 5, b1: 5 })) {
+      await outbox.add(id, { ...confirmed, occurred_at: day(n) });
+    }
+    await replayEvents(await outbox.driver(), { filters: { since: day(3), until: day(4) } });
+    expect(await queued(outbox)).toBe(expected);
+  });
+
+  test('refuses an aggregate that is in flight, or gets there before consent, and resumes with those alone', async () => {
+    const outbox = await createOutbox();
+    await outbox.add('a1 b1 c1', confirmed);
+    await outbox.add('b2', inFlight);
+    const driver = await outbox.driver();
+    const filters = { since: { agoMs: 3_600_000 } };
+    async function confirm(foreseen) {
+      expect(foreseen).toMatchObject({ aggregates: 2, refused: { inFlight: { examples: ['b'] } } });
+      await outbox.add('c2', inFlight);
+      return true;
+    }
+    const { tally, resumeWith } = await replayEvents(driver, { filters, confirm });
+    expect(tally).toMatchObject({ events: 1, aggregates: 1 });
+    expect(tally.refused.inFlight.examples.toSorted()).toEqual(['b', 'c']);
+    expect(Date.parse(resumeWith.publishedBefore) - Date.parse(resumeWith.since)).toBe(3_600_000);
+    expect(await queued(outbox)).toBe('a1');
+
+    for (const id of ['a1', 'b2', 'c2']) await outbox.update(id, { ...confirmed, published_at: new Date() });
+    await replayEvents(driver, { filters: { ...filters, ...resumeWith } });
+    expect(await queued(outbox)).toBe('b1 c1 b2 c2');
+  });
+
+  /** Starts a replay of a1 and a2, during whose first transaction a relay sends a3 and starts to send a4. */
+  async function overtakenReplay(signal?: AbortSignal) {
+    const outbox = await createOutbox();
+    await outbox.add('a1 a2', confirmed);
+    const driver = await outbox.driver();
+    const lock = await outbox.lock('a1');
+    const replaying = replayEvents(driver, { ...ofA, signal });
+    await outbox.driverWaits();
+    await expect(replayEvents(driver, ofA)).rejects.toMatchObject({ reason: 'ReplayRunning' });
+    await outbox.add('a3', confirmed);
+    await outbox.add('a4', inFlight);
+    await lock.rollback();
+    await until('the first events are queued', async () => (await queued(outbox)) === 'a1 a2');
+    expect(await heldBack(outbox)).toBe('a1');
+    return { outbox, driver, replaying };
+  }
+
+  test('holds an aggregate back until the send that is under way has ended, and queues what slipped through', async () => {
+    const { outbox, replaying } = await overtakenReplay();
+    await outbox.update('a4', confirmed);
+    expect(await replaying).toMatchObject({ tally: { events: 4, aggregates: 1 } });
+    expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);
+  });
+
+  test('after an abort the aggregate stays held back, and the next replay finishes it', async () => {
+    const stopping = new AbortController();
+    const { outbox, driver, replaying } = await overtakenReplay(stopping.signal);
+    stopping.abort(new Error('the page was closed'));
+    await expect(replaying).rejects.toBe(stopping.signal.reason);
+    await outbox.update('a4', confirmed);
+    expect(await heldBack(outbox)).toBe('a1');
+    // The lock goes once the server has noticed that its client has.
+    await until('a replay runs', () => replayEvents(driver, ofA));
+    expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);
+  });
+}
