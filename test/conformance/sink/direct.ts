@@ -19,10 +19,15 @@ export const trusting = { caSecretRef: ref('ca') };
 export const identified = { ...trusting, certSecretRef: ref('cert'), keySecretRef: ref('key') };
 
 /** The timeout is long by default, so that a prompt answer cannot be mistaken for one that waited it out. */
-export async function openSink(spec: object, secrets: Record<string, string> = {}, publishTimeoutMs = 600_000) {
+export async function openSink(
+  spec: object,
+  secrets: Record<string, string> = {},
+  publishTimeoutMs = 600_000,
+  secretName = 'secret',
+) {
   const folder = scratchFolder();
-  mkdirSync(`${folder.path}/secret`);
-  const rotate = (key: string, value: string) => writeFileSync(`${folder.path}/secret/${key}`, `${value}\n`);
+  mkdirSync(`${folder.path}/${secretName}`);
+  const rotate = (key: string, value: string) => writeFileSync(`${folder.path}/${secretName}/${key}`, `${value}\n`);
   for (const [key, value] of Object.entries(secrets)) rotate(key, value);
   const credentials = fileCredentials(folder.path);
   const sink = await createSink(sinkSchema.parse({ name: 'sink', ...spec }), { credentials, publishTimeoutMs });

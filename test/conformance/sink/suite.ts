@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import type { Broker, Received } from '../../support/brokers/broker.ts';
 import { deliveryCases } from './delivery-cases.ts';
 import { faultCases } from './fault-cases.ts';
+import { portCases } from './port-cases.ts';
 
 /** Where protocols rightly differ. */
 export interface Traits {
@@ -19,13 +20,14 @@ export interface Traits {
   readCloudEvent(message: Received): CloudEvent;
 }
 
-/** The one suite that every sink passes, through a real relay process and on a real server. */
+/** The one suite that every sink passes on a real server: called directly, and then through a real relay process. */
 export function conformance(start: () => Promise<Broker>, traits: Traits) {
   let broker: Broker;
   beforeAll(async () => {
     broker = await start();
   });
   afterAll(() => broker?.close());
+  describe('the port', () => portCases(() => broker));
   describe('delivery', () => deliveryCases(() => broker, traits));
   describe('faults', () => faultCases(() => broker, traits));
 }

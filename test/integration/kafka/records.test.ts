@@ -157,6 +157,16 @@ describe('a refused message', () => {
     }
   });
 
+  test.each(range(6))('in place %i of a run leaves just the messages before it stored', async (place) => {
+    const topic = await createTopic(brokers, 1, { 'max.message.bytes': '10000' });
+    const run = range(6).map((n) => message(topic, 'k', n === place ? 'x'.repeat(20_000) : `${n}`));
+    expect(await sendAll(openSink({ brokers }), run)).toMatchObject({
+      confirmed: place,
+      failure: { kind: 'REJECTED_AFTER_BROKER' },
+    });
+    expect(await texts(brokers, topic)).toEqual(range(place).map(String));
+  });
+
   test("is nobody, when only the batch was too large; and the topic's limit is remembered", async () => {
     const topic = await createTopic(brokers, 1, { 'max.message.bytes': '10000' });
     const proxy = await startProxy(brokers[0]);
@@ -190,6 +200,13 @@ describe('a refused message', () => {
 });
 
 describe('topics', () => {
+  const recreateWithOnePartition = (topic: string) =>
+    administer(brokers, async (admin) => {
+      await admin.deleteTopics({ topics: [topic] });
+      await admin.createTopics({ topics: [{ topic, numPartitions: 1 }], waitForLeaders: false });
+      await expect.poll(() => admin.fetchTopicOffsets(topic), patiently).toHaveLength(1);
+    });
+
   test('a missing one is created, but not by checkTopic or with autoCreateTopics off', async () => {
     const [created, left] = [newTopicName(), newTopicName()];
     const [sink, strict] = [openSink({ brokers }), openSink({ brokers, autoCreateTopics: false })];
@@ -215,13 +232,21 @@ describe('topics', () => {
     const topic = await createTopic(brokers, 4);
     const sink = openSink({ brokers, autoCreateTopics: false });
     expect(await send(sink, topic, 'abc', 'old')).toMatchObject({ scope: `${topic}/3` });
-    await administer(brokers, async (admin) => {
-      await admin.deleteTopics({ topics: [topic] });
-      await admin.createTopics({ topics: [{ topic, numPartitions: 1 }], waitForLeaders: false });
-      await expect.poll(() => admin.fetchTopicOffsets(topic), patiently).toHaveLength(1);
-    });
+    await recreateWithOnePartition(topic);
     expect(await send(sink, topic, 'abc', 'new')).toMatchObject({ ...confirmed, scope: `${topic}/0` });
     expect(await texts(brokers, topic)).toEqual(['new']);
+  });
+
+  // A broker keeps one batch per partition from a request, and its code 0 would pass for all of them.
+  test('batches that come to share a partition are each stored', async () => {
+    const topic = await createTopic(brokers, 6);
+    const sink = openSink({ brokers, autoCreateTopics: false });
+    await send(sink, topic, 'abc', 'old');
+    await recreateWithOnePartition(topic);
+    const keys = range(60).map(String);
+    const outcomes = await Promise.all(keys.map((key) => send(sink, topic, key, key)));
+    for (const outcome of outcomes) expect(outcome).toMatchObject({ ...confirmed, scope: `${topic}/0` });
+    expect((await texts(brokers, topic)).toSorted()).toEqual(keys.toSorted());
   });
 });
 

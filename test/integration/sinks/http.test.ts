@@ -57,6 +57,16 @@ test('each status has its outcome, and no cause shows the query, the reason phra
   expect(requests).toHaveLength(Object.values(expected).flat().length);
 });
 
+test('an interim reply decides nothing', async () => {
+  const { origin } = await serve((response, { url }) => {
+    response.writeEarlyHints({ link: '</style.css>; rel=preload' });
+    response.writeHead(Number(url.slice(1))).end();
+  });
+  const sink = await sinkTo(origin);
+  expect(await send(sink, '200')).toEqual(confirmed);
+  expect(await send(sink, '500')).toEqual(failed('AMBIGUOUS', /HTTP 500/, { outage: false }));
+});
+
 test('a topic is escaped into its own segment and query value', async () => {
   const { origin, requests } = await serve();
   const sink = await sinkTo(origin, { url: `${origin}/in/{topic}/x?t={topic}` });

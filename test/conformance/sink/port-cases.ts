@@ -1,0 +1,68 @@
+import { afterEach, expect, test } from 'vitest';
+import { type Broker, login, loginRef } from '../../support/brokers/broker.ts';
+import { uniqueName } from '../../support/outbox.ts';
+import { until } from '../../support/until.ts';
+import { message, openSink } from './direct.ts';
+
+/** What the `Sink` type promises the relay. These cases call the sink directly, so that they see each outcome. */
+export function portCases(broker: () => Broker) {
+  afterEach(() => broker().proxy.mend());
+
+  /** A sink that has already written to a new topic, so that a case meets an open connection. */
+  async function warmSink(publishTimeoutMs = undefined) {
+    const topic = uniqueName('port');
+    await broker().create(topic);
+    const secrets = { [loginRef.key]: broker().secret(login.password) };
+    const sink = await openSink(broker().sink, secrets, publishTimeoutMs, loginRef.name);
+    const event = (value: string, key = 'a') => message(topic, { key, value, headers: ['event-id', value] });
+    await until('a write is confirmed', async () => {
+      return (await sink.publish([event('warm')], () => true)).kind === 'CONFIRMED';
+    });
+    const stored = async () =>
+      (await broker().read(topic)).map(({ body }) => String(body)).filter((value) => value !== 'warm');
+    return { sink, event, stored };
+  }
+
+  test('nothing is written when mayStart says no', async () => {
+    const { sink, event, stored } = await warmSink();
+    expect(await sink.publish([event('refused')], () => false)).toEqual({ kind: 'NOT_STARTED' });
+    expect(await sink.publish([event('allowed')], () => true)).toMatchObject({ kind: 'CONFIRMED' });
+    expect(await stored()).toEqual(['allowed']);
+  });
+
+  test('the broker holds as much of a run as was confirmed, and no more', async () => {
+    const { sink, event, stored } = await warmSink();
+    const values = ['1', '2', '3', '4', '5'];
+    const run = values.map((value) => event(value));
+    const outcome = await sink.publish(run, () => true);
+    expect(outcome.kind).toBe('CONFIRMED');
+    expect(outcome.count).toBeGreaterThan(0);
+    expect(await stored()).toEqual(values.slice(0, outcome.count));
+  });
+
+  test('while the broker is silent, each run is answered within the publish timeout of its yes', async () => {
+    const publishTimeoutMs = 2000;
+    const { sink, event } = await warmSink(publishTimeoutMs);
+    broker().proxy.freeze();
+    let claimsHold = true;
+    let overdue = 0;
+
+    async function publish(index: number) {
+      // Timers fire in the order of their deadlines, so a stalled machine delays this one behind the sink's own.
+      let watchdog: NodeJS.Timeout;
+      const outcome = await sink.publish([event(`${index}`, `${index}`)], () => {
+        if (claimsHold) watchdog ??= setTimeout(() => overdue++, 1.25 * publishTimeoutMs);
+        return claimsHold;
+      });
+      clearTimeout(watchdog);
+      claimsHold = false;
+      return outcome.kind;
+    }
+    // This is more than a sink sends at once. One that asked before a run's wait in its queue would answer late.
+    const kinds = await Promise.all(Array.from({ length: 600 }, (_, index) => publish(index)));
+
+    expect(overdue).toBe(0);
+    expect(kinds).toContain('AMBIGUOUS');
+    expect(kinds.filter((kind) => !['AMBIGUOUS', 'UNAVAILABLE', 'NOT_STARTED'].includes(kind))).toEqual([]);
+  });
+}
