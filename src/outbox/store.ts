@@ -1,20 +1,65 @@
 export const statuses = ['PENDING', 'IN_FLIGHT', 'PUBLISHED', 'FAILED', 'DEAD'] as const;
 export type Status = (typeof statuses)[number];
 
-/** The first unpublished row of an aggregate, seen due. Only a hint: a claim looks again. */
+/**
+ * An aggregate that seems to have an event free to go. It is only a hint: the claim looks again, so a wrong one
+ * costs time and never order. Times here are epoch milliseconds by the database's clock.
+ */
 export interface Head {
   readonly aggregateId: string;
+  /** With `logicalDestination`, what the event is routed by. */
   readonly eventType: string;
   /** Null on a legacy row. */
   readonly logicalDestination: string | null;
-  /** Came due too long ago for `recent` to find it. */
-  readonly overdue: boolean;
+  /** When the first and the last of the aggregate's rows that were seen came due. */
+  readonly since: number;
+  readonly until: number;
+  /** How many of its rows were seen. */
+  readonly rows: number;
 }
 
-/** One step of a walk. `next` is where the following step starts, or null at the end. */
-export interface Page {
+/** A place in the order in which events came due. */
+export interface Place {
+  readonly at: number;
+  /** Orders the places of one moment, from 0. What it counts is the store's own affair. */
+  readonly tie: number;
+}
+
+/** The heads of the events that came due between two places, oldest first. */
+export interface Due {
   readonly heads: readonly Head[];
-  readonly next: string | null;
+  /** It may lie before the place that was asked for, since an event can be committed after a newer one. */
+  readonly from: Place;
+  readonly upTo: Place;
+  /** Nothing else is due yet. */
+  readonly end: boolean;
+}
+
+/** How far the caller has come with `findDue`. */
+export interface Progress {
+  /** It has taken every head before this place. */
+  readonly takenTo: Place;
+  /** It has seen those up to here, and will come back for some. */
+  readonly seenTo: Place;
+}
+
+/** Heads that a caller who only goes forward would miss. */
+export interface Overlooked {
+  readonly heads: readonly Head[];
+  /** From where `findDue` would give them too. Null if it would not, so that the caller must keep them. */
+  readonly from: Place | null;
+  /** When to ask again. */
+  readonly restMs: number;
+}
+
+/** Finds the events that are free to go. It takes no locks, and has one caller. */
+export interface Finder {
+  /** Begins, or begins again after a pause. Gives the heads that may be older than any that `findDue` gives. */
+  startFinding(): Promise<readonly Head[]>;
+  /** A bounded number of heads from `from` on. An aggregate that this store has in flight counts as free. */
+  findDue(from: Place): Promise<Due>;
+  /** One step of the search for orphans, late commits and aggregates that have been unblocked. */
+  findOverlooked(progress: Progress): Promise<Overlooked>;
 }
 
 /** The canonical columns by name, as text. On a corrupt row some are null. */
@@ -40,6 +85,8 @@ export interface Row {
   readonly neverDue: boolean;
   readonly attempts: number;
   readonly replays: number;
+  /** Epoch milliseconds by the database's clock, and never after the claim. */
+  readonly writtenAt: number;
   /** How long before the claim the row was written. */
   readonly ageMs: number;
   /** How long before the claim an outage last cost it an attempt. */
@@ -49,20 +96,29 @@ export interface Row {
 export interface RunRequest {
   readonly aggregateId: string;
   readonly maxRows: number;
+  /** The run ends before the first row that was written after this time. */
+  readonly writtenBy: number;
   /** Tokens of the caller's own claims on this aggregate, whose rows it will send first. The run starts behind them. */
   readonly behind: readonly string[];
 }
 
 /** An aggregate's first unpublished rows, in order and with no gap. Empty if none could be claimed. */
-export interface Run {
+export interface ClaimedRun {
   readonly rows: readonly Row[];
-  /** More of the aggregate's rows may be due. */
-  readonly more: boolean;
+  /** The row behind the last one, if it is due. */
+  readonly next: Pick<Head, 'eventType' | 'logicalDestination' | 'since'> | null;
+}
+
+export interface Claimed {
+  /** Marks the rows as this claim's. */
+  readonly token: string;
+  /** One for each request, or for the first few if the byte budget ran out. */
+  readonly runs: readonly ClaimedRun[];
 }
 
 export type Settlement =
   | { readonly status: 'PUBLISHED'; readonly eventId: string }
-  /** Handed back unsent: due at once, with no attempt used. */
+  /** Handed back unsent: due at once, in its old place, with no attempt used. */
   | { readonly status: 'PENDING'; readonly eventId: string }
   | Failure;
 
@@ -103,17 +159,11 @@ export class RowsLocked extends Error {
 }
 
 /** Errors have messages fit to show. */
-export interface Store {
+export interface Store extends Finder {
   /** Checks the schema, and becomes or confirms the table's owner. Throws a Refusal where that cannot be. */
   open(): Promise<{ readonly schemaVersion: number; readonly adopted: boolean }>;
-  /** One step of a rotation over all aggregates. */
-  scan(after: string | null): Promise<Page>;
-  /** Goes through the waiting rows in the order in which they came due. It may miss some, or take a follower for a head. */
-  oldest(after: string | null, rows: number): Promise<Page>;
-  /** Heads of the aggregates whose rows came due in the last few seconds. `partial` if there were too many. */
-  recent(): Promise<{ readonly heads: readonly Head[]; readonly partial: boolean }>;
-  /** One run per request. It stops at `maxBytes`, but takes at least one row. */
-  claim(token: string, requests: readonly RunRequest[], maxBytes: number): Promise<readonly Run[]>;
+  /** Makes the runs IN_FLIGHT. It stops at `maxBytes`, but takes at least one row. */
+  claim(requests: readonly RunRequest[], maxBytes: number): Promise<Claimed>;
   /** Changes only rows still in flight under `token`, and returns the ids of the others. All or nothing, but for RowsLocked. */
   settle(token: string, settlements: readonly Settlement[]): Promise<readonly string[]>;
   /** Takes or renews the lease, and says whether this process holds it. */

@@ -1,40 +1,65 @@
-/** How many batches' worth of rows one sink may hold. */
-const sinkCapacity = 8;
-/** While a destination is unavailable, marking a row FAILED costs as much as publishing one. This rations it. */
-const pausePerFailureMs = 1;
-const pauseAllowanceMs = 250;
+import { FailureRation, Pace } from './pace.ts';
+import { tuning } from './tuning.ts';
 
-export interface Load {
-  /** Claimed and not yet answered for, in batches. */
-  held: number;
+/** What the destinations of one sink have in common. */
+export class SinkShare {
+  /** In batches: claimed rows that have no outcome yet. */
+  held = 0;
+  /** Candidates in the line. */
+  waiting = 0;
+  /** Spent while the sink cannot be reached at all. */
+  readonly failures = new FailureRation();
 }
 
-/** One topic of one sink: how much the relay holds for it, and whether it is taking writes. */
+/** One topic of one sink, and how much of the relay it takes up. Only the scheduler's loop changes the counts. */
 export class Destination {
-  /** Runs that are being sent. */
-  runs = 0;
-  /** When it was last seen to have room. */
-  roomAt = 0;
+  readonly sink: SinkShare;
+  readonly pace = new Pace();
+  /** Candidates in the line. */
+  waiting = 0;
+  /** Runs, from when they are asked for until their outcomes are recorded. */
+  private runs = 0;
+  /** Those of them that have not been given to the sink yet. */
+  private unsent = 0;
+  private busySince = 0;
+  /** In batches: claimed rows that have no outcome yet. */
   private held = 0;
-  private pausedUntil = 0;
-  private readonly sink: Load;
 
-  constructor(sink: Load) {
+  constructor(sink: SinkShare) {
     this.sink = sink;
   }
 
   get idle(): boolean {
-    return this.runs === 0 && this.held < 1e-6;
+    return this.runs === 0 && this.waiting === 0 && this.held < 1e-6;
   }
 
-  /**
-   * A destination may hold half as much as its sink has free. So a slow one never takes it all, and neither do
-   * several. `slack` is in batches.
-   */
-  hasRoom(now: number, slack = 0): boolean {
-    const room = this.held < (sinkCapacity - this.sink.held) / 2 + slack && this.pausedUntil - now < pauseAllowanceMs;
-    if (room && slack === 0) this.roomAt = now;
-    return room;
+  /** A destination may hold half as much as its sink has free. So a slow one never takes it all, and neither do several. */
+  hasRoom(now: number, extraBatches = 0): boolean {
+    return (
+      this.held < (tuning.room.perSink - this.sink.held) / 2 + extraBatches &&
+      this.pace.failures.allows(now) &&
+      this.sink.failures.allows(now)
+    );
+  }
+
+  /** How many runs may be claimed for it now. */
+  runsWanted(now: number): number {
+    const { queued, queueLimit, overranAt } = this.pace;
+    // After an overrun all its rows go back first, so that they are claimed again oldest first.
+    const handingBack = this.runs > 0 && this.busySince <= overranAt;
+    const free = queueLimit - queued - this.unsent;
+    return !handingBack && free >= queueLimit / 2 && this.hasRoom(now) ? free : 0;
+  }
+
+  /** The most rows that one run may take, where a batch has `batchRows`. */
+  longestRun(batchRows: number): number {
+    const share = Math.floor((tuning.runs.shared * batchRows) / (this.runs + this.waiting));
+    return Math.min(Math.max(share, tuning.runs.minShare), this.pace.runLimit, batchRows);
+  }
+
+  addWaiting(candidates: number): void {
+    this.waiting += candidates;
+    this.sink.waiting += candidates;
   }
 
   hold(batches: number): void {
@@ -42,11 +67,16 @@ export class Destination {
     this.sink.held += batches;
   }
 
-  refused(now: number): void {
-    this.pausedUntil = Math.max(this.pausedUntil, now) + pausePerFailureMs;
+  runAskedFor(now: number): void {
+    if (this.runs++ === 0) this.busySince = now;
+    this.unsent++;
   }
 
-  recovered(): void {
-    this.pausedUntil = 0;
+  runStarted(): void {
+    this.unsent--;
+  }
+
+  runReleased(): void {
+    this.runs--;
   }
 }

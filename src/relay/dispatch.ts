@@ -1,58 +1,80 @@
 import type { Message } from '../outbox/sink.ts';
 import type { Head, Row } from '../outbox/store.ts';
-import { Destination } from './destination.ts';
+import { Destination, SinkShare } from './destination.ts';
 import { type FormatOptions, toMessage } from './message/formats.ts';
-import type { Router } from './message/routing.ts';
+import type { Route, Router } from './message/routing.ts';
 import { assertSound, Unfit } from './message/unfit.ts';
 import type { FailedOutcome } from './outcomes.ts';
-import type { Outlet } from './outlet.ts';
+import type { SinkHealth } from './sink-health.ts';
+import { tuning } from './tuning.ts';
 
 /** What is still needed of a row once its message is made. Its content would otherwise be held twice. */
-export type Stub = Pick<Row, 'eventId' | 'correlationId' | 'bytes' | 'attempts' | 'ageMs' | 'outageAgeMs'>;
+type Remembered = Pick<Row, 'eventId' | 'correlationId' | 'bytes' | 'attempts' | 'writtenAt' | 'ageMs' | 'outageAgeMs'>;
 
 /** A claimed row, ready to send, or with the outcome that it has without being sent. */
-export type Parcel = { readonly row: Stub; readonly destination: Destination } & (
-  | { readonly outlet: Outlet; readonly message: Message }
-  | { readonly outlet: null; readonly outcome: FailedOutcome }
+export type Outgoing = { readonly row: Remembered; readonly destination: Destination } & (
+  | { readonly via: SinkHealth; readonly message: Message }
+  | { readonly via: null; readonly outcome: FailedOutcome }
 );
 
+/** Says where events go. */
 export interface Dispatch {
-  /** Where a head is likely to go, before it is claimed. */
-  destinationOf(head: Head): Destination;
-  pack(row: Row): Parcel;
+  destinationOf(aggregateId: string, head: Pick<Head, 'eventType' | 'logicalDestination'>): Destination;
+  prepare(row: Row): Outgoing;
+  /** Stands for the destination of the rows that are unfit to send. */
+  readonly nowhere: Destination;
 }
 
 export function createDispatch(
   route: Router,
-  outlets: readonly Outlet[],
+  sinks: readonly SinkHealth[],
   options: FormatOptions & { readonly maxEventBytes: number },
 ): Dispatch {
-  const byName = new Map(outlets.map((outlet) => [outlet.name, outlet]));
-  const unrouted = new Destination({ held: 0 });
-  const deadEnd = new Destination({ held: 0 });
+  const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink() }]));
+  // The spec refuses a route to a sink that it does not list.
+  const sinkOf = ({ sink }: Route) => byName.get(sink) as NonNullable<ReturnType<typeof byName.get>>;
+  const unrouted = new Destination(new SinkShare());
+  const nowhere = new Destination(new SinkShare());
   return {
-    destinationOf(head) {
-      const found = route(head, head.logicalDestination);
-      return (typeof found !== 'string' && byName.get(found.sink)?.destination(found.topic)) || unrouted;
+    nowhere,
+    destinationOf(aggregateId, { eventType, logicalDestination }) {
+      const found = route({ aggregateId, eventType }, logicalDestination);
+      return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
     },
-    pack(row) {
-      const { eventId, correlationId, bytes, attempts, ageMs, outageAgeMs } = row;
-      const stub = { eventId, correlationId, bytes, attempts, ageMs, outageAgeMs };
+    prepare(whole) {
+      const { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs } = whole;
+      const row = { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs };
       try {
-        assertSound(row, options.maxEventBytes);
-        const found = route(row, row.canonical?.logical_destination ?? null);
+        assertSound(whole, options.maxEventBytes);
+        const found = route(whole, whole.canonical?.logical_destination ?? null);
         if (typeof found === 'string') {
-          return { row: stub, destination: unrouted, outlet: null, outcome: { kind: 'UNAVAILABLE', cause: found } };
+          return { row, destination: unrouted, via: null, outcome: { kind: 'UNAVAILABLE', cause: found } };
         }
-        // The spec refuses a route to a sink that it does not list.
-        const outlet = byName.get(found.sink) as Outlet;
-        const message = toMessage(row, found, outlet.sink, options);
-        return { row: stub, destination: outlet.destination(found.topic), outlet, message };
+        const { via, topic } = sinkOf(found);
+        return { row, destination: topic(found.topic), via, message: toMessage(whole, found, via.sink, options) };
       } catch (error) {
         if (!(error instanceof Unfit)) throw error;
         const outcome = { kind: 'REJECTED_BEFORE_SEND', cause: error.message } as const;
-        return { row: stub, destination: deadEnd, outlet: null, outcome };
+        return { row, destination: nowhere, via: null, outcome };
       }
     },
+  };
+}
+
+/** Gives each topic its destination, and forgets the idle ones when there are many. */
+function topicsOfOneSink(): (topic: string) => Destination {
+  const share = new SinkShare();
+  const known = new Map<string, Destination>();
+  let forgetAtSize: number = tuning.maxTopicsRemembered;
+  return (topic) => {
+    let destination = known.get(topic);
+    if (destination) return destination;
+    if (known.size >= forgetAtSize) {
+      for (const [name, { idle }] of known) if (idle) known.delete(name);
+      forgetAtSize = known.size + tuning.maxTopicsRemembered;
+    }
+    destination = new Destination(share);
+    known.set(topic, destination);
+    return destination;
   };
 }

@@ -1,16 +1,18 @@
+import { type Clock, pause } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Backlog, Store } from '../outbox/store.ts';
 import { durationMs } from '../spec/duration.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { Settings } from '../spec/settings.ts';
 import type { Meter } from './signals.ts';
-import { pause } from './waiting.ts';
+import { tuning } from './tuning.ts';
 
 export interface LeaderParts {
   readonly store: Pick<Store, 'holdLease' | 'reap' | 'backlog'>;
   readonly settings: Settings;
   readonly log: Log;
   readonly meter: Meter;
+  readonly clock: Clock;
   readonly onElected: () => void;
   /** Told of each database error, and with undefined of each success. */
   readonly onResult: (activity: string, error: unknown) => void;
@@ -25,13 +27,12 @@ export interface Leadership {
 }
 
 const defaultRetention = '7d';
-const minBacklogIntervalMs = 2000;
-const maxBacklogIntervalMs = 120_000;
 
-export function createLeadership({ store, settings, log, meter, onElected, onResult }: LeaderParts): Leadership {
+export function createLeadership(parts: LeaderParts): Leadership {
+  const { store, settings, log, meter, clock, onElected, onResult } = parts;
   let leadsUntil = 0;
   let backlog: Backlog | undefined;
-  const isLeader = (): boolean => performance.now() < leadsUntil;
+  const isLeader = (): boolean => clock.now() < leadsUntil;
 
   async function attempt(activity: string, work: () => Promise<void>): Promise<boolean> {
     try {
@@ -48,7 +49,7 @@ export function createLeadership({ store, settings, log, meter, onElected, onRes
     let announced: boolean | undefined;
     while (!stop.aborted) {
       await attempt('lease', async () => {
-        const askedAt = performance.now();
+        const askedAt = clock.now();
         const wasLeader = isLeader();
         const held = await store.holdLease(settings.lease);
         leadsUntil = held ? askedAt + settings.lease : 0;
@@ -60,7 +61,7 @@ export function createLeadership({ store, settings, log, meter, onElected, onRes
         else if (settings.singleInstance) log.info({}, 'standing by: another process holds the lease');
         else log.info({}, 'claiming beside another process, which holds the lease');
       });
-      await pause(settings.lease / 5, stop);
+      await pause(clock, settings.lease / 5, stop);
     }
   }
 
@@ -73,26 +74,25 @@ export function createLeadership({ store, settings, log, meter, onElected, onRes
   ): Promise<void> {
     while (!stop.aborted) {
       if (isLeader()) {
-        const startedAt = performance.now();
+        const startedAt = clock.now();
         const done = await attempt(activity, work);
-        await pause(done ? restMs(performance.now() - startedAt) : settings.lease, stop);
+        await pause(clock, done ? restMs(clock.now() - startedAt) : settings.lease, stop);
       } else {
         onResult(activity, undefined);
-        await pause(Math.min(settings.lease / 5, 1000), stop);
+        await pause(clock, Math.min(settings.lease / 5, 1000), stop);
       }
     }
   }
 
   async function reap(retentionMs: number, stop: AbortSignal): Promise<void> {
     let total = 0;
-    let startedAt = performance.now();
+    let startedAt = clock.now();
     for await (const rows of store.reap(retentionMs)) {
       total += rows;
       meter.reaped(rows);
-      // Delivery comes first: the reaper works a fifth of the time at most.
-      await pause((performance.now() - startedAt) * 4, stop);
+      await pause(clock, (clock.now() - startedAt) * tuning.reaperRestFactor, stop);
       if (stop.aborted || !isLeader()) break;
-      startedAt = performance.now();
+      startedAt = clock.now();
     }
     if (total > 0) log.info({ rows: total }, 'reaped published rows');
   }
@@ -104,9 +104,9 @@ export function createLeadership({ store, settings, log, meter, onElected, onRes
       const measure = async (): Promise<void> => {
         backlog = await store.backlog();
       };
-      // Counting a large backlog takes a while, so it is done less often.
+      const { gauges } = tuning;
       const afterMeasuring = (tookMs: number): number =>
-        Math.min(Math.max(tookMs * 100, minBacklogIntervalMs), maxBacklogIntervalMs);
+        Math.min(Math.max(tookMs * gauges.restFactor, gauges.minRestMs), gauges.maxRestMs);
       const loops = [keepLease(stop), chore('backlog', stop, measure, afterMeasuring)];
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);

@@ -1,6 +1,7 @@
 import type { Outcome } from '../outbox/sink.ts';
 import type { Failure, Row } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
+import { tuning } from './tuning.ts';
 
 export type FailedOutcome = Exclude<Outcome, { kind: 'CONFIRMED' | 'NOT_STARTED' }>;
 
@@ -22,7 +23,7 @@ export function judge(
 ): Failure {
   const failure = { eventId: row.eventId, cause: `${outcome.kind}: ${clean(outcome.cause)}`, outage: false };
   // Soon after a blip, and within baseDelay however long the trouble has lasted.
-  const waitMs = Math.min(retry.baseDelay, Math.max(1000, history.troubledForMs)) * (0.5 + random / 2);
+  const waitMs = Math.min(retry.baseDelay, Math.max(tuning.firstRetryMs, history.troubledForMs)) * (0.5 + random / 2);
 
   if (outcome.kind === 'UNAVAILABLE') {
     const askedMs = Math.min(outcome.retryAfterMs ?? 0, retry.maxDelay);

@@ -1,11 +1,12 @@
-import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
+import { type Clock, pause } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import { RowRefused, RowsLocked, type Settlement, type Store } from '../outbox/store.ts';
 import { messageOf } from '../spec/errors.ts';
 import { errorCodes, type Meter } from './signals.ts';
-import { createBell, pause } from './waiting.ts';
+import { createSleeper } from './sleeper.ts';
+import { tuning } from './tuning.ts';
 
-/** Times are by the monotonic clock, and were taken before the claim was sent, so they err on the early side. */
+/** The rows that one call to the store has claimed. Times are by the monotonic clock, and were taken before the claim was sent, so they err on the early side. */
 export interface Claim {
   readonly token: string;
   readonly claimedAt: number;
@@ -18,46 +19,41 @@ export interface Recorder {
   /** Outcomes not yet written. */
   readonly waiting: number;
   record(claim: Claim, settlement: Settlement): void;
-  /** Calls back once all that was passed to `record` so far is written, or given up. */
-  after(callback: () => void): void;
+  /** Resolves once all that was passed to `record` so far is written, or given up. */
+  flushed(): Promise<void>;
 }
 
-const lingerMs = 25;
-const retryMs = 250;
-const lockedRetryMs = 1000;
-/** How long a stopping relay keeps trying to reach the database. */
-const stopPatienceMs = 5000;
+export interface RecorderParts {
+  readonly store: Pick<Store, 'settle'>;
+  readonly log: Log;
+  readonly meter: Meter;
+  readonly clock: Clock;
+  readonly stop: AbortSignal;
+}
+
+const { lingerMs, retryMs, lockedRetryMs, stopPatienceMs } = tuning.recorder;
 
 /** Writes outcomes in bulk, one write at a time: as soon as a claim has all of its own, or else after a short wait. */
-export function createRecorder(store: Pick<Store, 'settle'>, log: Log, meter: Meter, stop: AbortSignal): Recorder {
+export function createRecorder({ store, log, meter, clock, stop }: RecorderParts): Recorder {
   let gathered = new Map<Claim, Settlement[]>();
-  let callbacks: (() => void)[] = [];
+  let lastWrite = Promise.resolve();
+  let lingering = createSleeper(clock);
   let waiting = 0;
-  let writing = false;
-  let answered = createBell();
   let giveUpAt = Number.POSITIVE_INFINITY;
 
-  async function drain(): Promise<void> {
-    writing = true;
-    while (gathered.size > 0 || callbacks.length > 0) {
-      if (gathered.size > 0 && [...gathered.keys()].every(({ unanswered }) => unanswered > 0)) {
-        answered = createBell();
-        await answered.wait(lingerMs);
-      }
-      await tick();
-      const [batches, done] = [gathered, callbacks];
-      [gathered, callbacks] = [new Map(), []];
-      for (const [claim, settlements] of batches) {
-        await write(claim, settlements);
-        waiting -= settlements.length;
-      }
-      for (const callback of done) callback();
+  async function writeGathered(): Promise<void> {
+    lingering = createSleeper(clock);
+    await lingering.sleep([...gathered.keys()].some(({ unanswered }) => unanswered === 0) ? 0 : lingerMs);
+    const batches = gathered;
+    gathered = new Map();
+    for (const [claim, settlements] of batches) {
+      await write(claim, settlements);
+      waiting -= settlements.length;
     }
-    writing = false;
   }
 
   async function write(claim: Claim, settlements: readonly Settlement[]): Promise<void> {
-    for (let tries = 1; performance.now() < giveUpAt; tries++) {
+    for (let tries = 1; clock.now() < giveUpAt; tries++) {
       try {
         return report(settlements, await store.settle(claim.token, settlements));
       } catch (error) {
@@ -70,9 +66,9 @@ export function createRecorder(store: Pick<Store, 'settle'>, log: Log, meter: Me
           return write(claim, settlements.slice(half));
         }
         if (tries === 1) failed(settlements, messageOf(error));
-        if (stop.aborted) giveUpAt = Math.min(giveUpAt, performance.now() + stopPatienceMs);
-        if (refused || performance.now() > claim.expiresAt) return;
-        await sleep(retryMs);
+        if (stop.aborted) giveUpAt = Math.min(giveUpAt, clock.now() + stopPatienceMs);
+        if (refused || clock.now() > claim.expiresAt) return;
+        await pause(clock, retryMs);
       }
     }
     failed(settlements, 'the relay is stopping');
@@ -83,8 +79,8 @@ export function createRecorder(store: Pick<Store, 'settle'>, log: Log, meter: Me
     const ids = new Set(error.eventIds);
     const locked = settlements.filter(({ eventId }) => ids.has(eventId));
     count(settlements, ids);
-    await pause(lockedRetryMs, stop);
-    if (stop.aborted || performance.now() > claim.expiresAt) failed(locked, error.message);
+    await pause(clock, lockedRetryMs, stop);
+    if (stop.aborted || clock.now() > claim.expiresAt) failed(locked, error.message);
     else await write(claim, locked);
   }
 
@@ -116,17 +112,14 @@ export function createRecorder(store: Pick<Store, 'settle'>, log: Log, meter: Me
       return waiting;
     },
     record(claim, settlement) {
+      if (gathered.size === 0) lastWrite = lastWrite.then(writeGathered);
       const batch = gathered.get(claim);
       if (batch) batch.push(settlement);
       else gathered.set(claim, [settlement]);
       waiting++;
-      if (--claim.unanswered === 0) answered.ring();
-      if (!writing) void drain();
+      if (--claim.unanswered === 0) lingering.wake();
     },
-    after(callback) {
-      callbacks.push(callback);
-      if (!writing) void drain();
-    },
+    flushed: () => lastWrite,
   };
 }
 

@@ -1,3 +1,4 @@
+import { type Clock, systemClock } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Failure } from '../outbox/store.ts';
 
@@ -34,16 +35,16 @@ export const errorCodes = {
 const repeatMs = 10_000;
 
 /** Passes on one line per ten seconds, with the number of those left out in between. */
-export function rateLimited(write: Log['error']): Log['error'] {
+export function rateLimited(write: Log['error'], clock: Clock = systemClock): Log['error'] {
   let quietUntil = 0;
   let suppressed = 0;
   return (fields, message) => {
-    if (performance.now() < quietUntil) {
+    if (clock.now() < quietUntil) {
       suppressed++;
       return;
     }
     write({ ...fields, suppressed }, message);
-    quietUntil = performance.now() + repeatMs;
+    quietUntil = clock.now() + repeatMs;
     suppressed = 0;
   };
 }

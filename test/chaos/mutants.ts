@@ -5,14 +5,13 @@ export const mutants: Record<string, Patch[]> = {
   // Rows that are not due are stepped over, so an aggregate goes on past a head that is FAILED, DEAD or in flight.
   'gate-removed': [
     { file: 'stores/postgres/store/claim.js', find: /= request\.id AND /, replace: `$&\${isDue} AND ` },
-    { file: 'stores/postgres/store/heads.js', find: /AND \$\{condition\}/, replace: `AND \${isDue} $&` },
+    { file: 'stores/postgres/store/reads.js', find: /= named\.aggregate AND /, replace: `$&\${isDue} AND ` },
   ],
   'marks-before-confirmation': [
     {
-      file: 'relay/waves.js',
-      find: /const first = run\.parcels\[confirmed\];/,
-      replace:
-        "if (confirmed === 0) for (const { row } of run.parcels) recorder.record(run.claim, { status: 'PUBLISHED', eventId: row.eventId }); $&",
+      file: 'relay/send-run.js',
+      find: /let writes = 0;/,
+      replace: '$& for (const event of events) recordPublished(claim, event);',
     },
   ],
 };

@@ -20,7 +20,7 @@ const rules = {
   ],
   stores: ['./postgres/index.ts ../outbox/driver.ts', '../admin/dead.ts ../cli/config.ts'],
   'stores/postgres': [
-    './admin/index.ts ../../outbox/store.ts pg',
+    './admin/index.ts ../common/finder.ts ../../outbox/store.ts pg',
     '../mysql/index.ts ../index.ts ../../relay/relay.ts ../../admin/dead.ts',
   ],
   'stores/postgres/doctor': [

@@ -7,13 +7,19 @@ export interface Indexed {
   readonly status: string;
   /** When a PENDING or FAILED row came due. `next_attempt_at` alone would miss a backdated row. */
   readonly dueAt: string;
+  /** Whether a claimed row stays in the due index, at the time of its insert. */
+  readonly listsInFlight: boolean;
 }
 
 /** To add a generated column would rewrite an adopted table. */
-export const onPlainColumns: Indexed = { status: 'status', dueAt: 'greatest(next_attempt_at, inserted_at)' };
+export const onPlainColumns: Indexed = {
+  status: 'status',
+  dueAt: 'greatest(next_attempt_at, inserted_at)',
+  listsInFlight: false,
+};
 
 /** A created table's. A claim changes neither, so that its update is heap-only: it writes to no index. */
-export const onGeneratedColumns: Indexed = { status: 'relay_status', dueAt: 'relay_due_at' };
+export const onGeneratedColumns: Indexed = { status: 'relay_status', dueAt: 'relay_due_at', listsInFlight: true };
 
 export async function readIndexed(client: Queryable, names: Names): Promise<Indexed> {
   const { rows } = await client.query(

@@ -36,7 +36,7 @@ export interface Variant {
 }
 
 /** The two schemas are one version away from this release's. */
-export type Damage = 'claimIndexDropped' | 'reapIndexDropped' | 'olderSchema' | 'newerSchema';
+export type Damage = 'claimIndexDropped' | 'reapIndexDropped' | 'dueIndexDropped' | 'olderSchema' | 'newerSchema';
 
 export interface TestOutbox extends Writer {
   /** Its name is `default/orders`. */

@@ -1,5 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { beginning } from '../../../src/outbox/place.ts';
+import { tuning } from '../../../src/stores/common/tuning.ts';
 import { startPooler } from '../../support/database-access.ts';
 import { createDatabase } from '../../support/outbox.ts';
 import { openPool, openStore, origins, outboxThatWas } from '../../support/store.ts';
@@ -9,7 +10,8 @@ import { onEachVersion } from './versions.ts';
 const spec = { mode: 'MultiReplica', delivery: { batchSize: 20 } };
 const insert = (rows, status) => `INSERT INTO outbox_event (aggregate_id, event_type, payload, status)
   SELECT md5(n::text), 't', to_json(repeat('x', 500)), '${status}' FROM generate_series(1, ${rows}) n;`;
-const requestsFor = (heads) => heads.map(({ aggregateId }) => ({ aggregateId, maxRows: 1, behind: [] }));
+const requestsFor = (heads) =>
+  heads.map(({ aggregateId }) => ({ aggregateId, maxRows: 1, writtenBy: Date.now() + 60_000, behind: [] }));
 
 const vacuum = 'VACUUM (ANALYZE, TRUNCATE false) outbox_event';
 const pasts = {
@@ -32,12 +34,10 @@ const countersAfter = (outbox, updates) =>
 
 /** Each statement of the delivery loop, and the reaper's. Resolves to the number of updates. */
 async function turn(store) {
-  const { heads, next } = await store.scan(null);
-  await store.scan(next);
-  await store.recent();
-  await store.oldest((await store.oldest(null, 20)).next, 20);
-  const token = randomUUID();
-  const rows = (await store.claim(token, requestsFor(heads), 1e6)).flatMap((run) => run.rows);
+  const { heads, upTo } = await store.findDue(beginning);
+  await store.findDue(upTo);
+  const { token, runs } = await store.claim(requestsFor(heads.slice(0, 20)), 1e6);
+  const rows = runs.flatMap((run) => run.rows);
   const failure = { cause: 'no', usesAttempt: true, outage: false, delayMs: 0 };
   const settlements = ['PUBLISHED', 'PENDING', 'FAILED'].map((status, index) => ({
     ...failure,
@@ -65,7 +65,8 @@ onEachVersion((newDatabase) => {
       expect(await turn(store)).toBe(23);
       clock.mockRestore();
       await store.close();
-      expect((await countersAfter(outbox, 23)).read).toBeLessThan(1000);
+      // Two reads of due rows, a look at each head of the first, and a few for each claimed row.
+      expect((await countersAfter(outbox, 23)).read).toBeLessThan(3 * tuning.minRows + 200);
     },
   );
 
@@ -73,8 +74,8 @@ onEachVersion((newDatabase) => {
     const outbox = await outboxThatWas('created', spec, await newDatabase());
     await outbox.query(insert(500, 'PENDING'));
     const store = await openStore(outbox);
-    await store.claim(randomUUID(), requestsFor((await store.oldest(null, 500)).heads), 1e6);
-    expect((await store.oldest(null, 500)).heads).toEqual([]);
+    await store.claim(requestsFor((await store.findDue(beginning)).heads), 1e6);
+    expect((await store.findDue(beginning)).heads).toEqual([]);
     await store.close();
     expect((await countersAfter(outbox, 500)).heapOnly).toBe(500);
   });

@@ -11,7 +11,7 @@ test('a rolled-back insert publishes nothing, and a late commit is still publish
   await doomed.query('BEGIN');
   await outbox.insert({ event_id: 'doomed' }, doomed);
   await late.query('BEGIN');
-  // It has the lowest number, and is too old for anything but the rotation to find.
+  // It has the lowest number, and is too old for anything but a lap to find.
   await outbox.insert(
     { event_id: 'late', aggregate_id: 'b', inserted_at: '2020-01-01Z', next_attempt_at: '2020-01-01Z' },
     late,

@@ -2,6 +2,7 @@ import type { EventState, Filters, Held, Resolution } from '../../../outbox/admi
 import { keyOf } from './dead-letters.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
+import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
 
 export function findDead({ session, names, schema }: Admin, filters: Filters): Promise<Held<{ eventId: string }>> {
   const parameters = new Parameters();
@@ -30,11 +31,8 @@ export async function readStates(admin: Admin, ids: readonly string[]): Promise<
 }
 
 /** Resolves those of `ids` that are still dead, in one transaction, and returns how many. */
-export async function resolveDead(
-  { session, names, schema }: Admin,
-  ids: readonly string[],
-  resolution: Resolution,
-): Promise<number> {
+export async function resolveDead(admin: Admin, ids: readonly string[], resolution: Resolution): Promise<number> {
+  const { session, names, schema } = admin;
   const [assignments, values] =
     resolution.kind === 'retry'
       ? ["status = 'PENDING', attempt_count = 0, next_attempt_at = now(), last_error = NULL, outage_at = NULL", []]
@@ -47,11 +45,33 @@ export async function resolveDead(
   const { rows } = await session.query(
     `WITH resolved AS (
        UPDATE ${names.table} SET claim_token = NULL, ${assignments}
-       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND status || '' = 'DEAD' RETURNING 1
+       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND status || '' = 'DEAD' RETURNING aggregate_id
      )
-     SELECT count(*)::int AS count FROM resolved`,
+     SELECT count(*)::int AS count, array_agg(DISTINCT aggregate_id::text) AS aggregates FROM resolved`,
     [ids, ...values],
   );
+  if (resolution.kind === 'skip') await markHeadsDue(admin, rows[0]?.aggregates ?? []);
   await session.commit();
   return rows[0]?.count;
+}
+
+/**
+ * The relays passed these aggregates' new heads while they were blocked, and only a lap over all blocked rows would
+ * find them there. As rows that have just come due, they are found in their turn.
+ */
+async function markHeadsDue(admin: Admin, aggregates: readonly string[]): Promise<void> {
+  const { session, names } = admin;
+  await session.query('SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off');
+  await session.query(
+    `UPDATE ${names.table} SET next_attempt_at = clock_timestamp() WHERE ctid = ANY (ARRAY(
+       SELECT ctid FROM ${names.table}
+       WHERE status || '' IN ('PENDING', 'FAILED') AND (next_attempt_at > now()) IS NOT TRUE AND ctid = ANY (ARRAY(
+         SELECT head.ctid FROM unnest($1::text[]) s (aggregate), LATERAL (
+           SELECT e.ctid FROM ${names.table} e
+           WHERE ${aggregateOf('e')} = s.aggregate AND ${indexedStatusOf(admin, 'e')} <> 'PUBLISHED'
+           ORDER BY ${orderOf(admin, 'e')} LIMIT 1
+         ) head))
+       FOR UPDATE SKIP LOCKED))`,
+    [aggregates],
+  );
 }

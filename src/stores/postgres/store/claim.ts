@@ -1,24 +1,25 @@
 import { metadataColumns } from '../../../outbox/columns.ts';
-import type { CanonicalColumns, Row, Run, RunRequest } from '../../../outbox/store.ts';
+import type { CanonicalColumns, Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
+import { orderColumns } from '../queryable.ts';
 import {
   aggregateKey,
   arrayOf,
   type Checked,
   isDue,
+  microsOf,
   milliseconds,
   opaqueStatus,
-  orderColumns,
   rowsOf,
+  timeOf,
 } from './outbox.ts';
 import { lastValue } from './sequence.ts';
 
-export type Claim = (
-  token: string,
+export type ClaimRuns = (
   requests: readonly RunRequest[],
   maxBytes: number,
   sequenceAtLeast: string,
-) => Promise<Run[]>;
+) => Promise<Claimed>;
 
 const isCanonical = `num_nonnulls(envelope_bytes, ${metadataColumns.join(', ')}) > 0`;
 
@@ -33,6 +34,8 @@ const rowBytes = `${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correla
 const millisecondsSince = (time: string): string =>
   `round((date_part('epoch', now()) - date_part('epoch', ${time})) * 1000)`;
 
+const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
+
 /**
  * The one statement on which order rests. It takes, of each aggregate, an unbroken run of due rows from its head.
  *
@@ -41,7 +44,7 @@ const millisecondsSince = (time: string): string =>
  * ctid, needs no second look.
  */
 function statement({ names, ordering, indexed }: Checked, settings: Settings): string {
-  const order = orderColumns(ordering);
+  const order = orderColumns(ordering).join(', ');
   const fits = `bytes <= ${settings.maxEventBytes}`;
   // A sum of int is a bigint, which is much faster than the numeric that a sum of bigint is.
   const sent = `CASE WHEN ${fits} THEN bytes::int ELSE 0 END`;
@@ -50,9 +53,10 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
   return `
     WITH seen AS (
       SELECT request.n, request.max_rows, row.*
-      FROM unnest($1::text[], $2::int[], $3::text[]) WITH ORDINALITY request (id, max_rows, behind, n),
+      FROM unnest($1::text[], $2::int[], $3::text[], $10::float8[]) WITH ORDINALITY request (id, max_rows, behind, written_by, n),
       LATERAL (
         SELECT ctid AS tid, ${order}, ${isDue} AS due, status = 'FAILED' AS retry,
+          (inserted_at > ${timeOf('request.written_by')} AND inserted_at <= now()) IS NOT TRUE AS in_turn,
           next_attempt_at = 'infinity' AS never_due, ${rowBytes} AS bytes
         FROM ${names.table}
         WHERE ${aggregateKey} = request.id AND ${indexed.status} <> 'PUBLISHED'
@@ -67,29 +71,36 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
           AND ($7::text IS NULL OR (lease_holder = $7 AND lease_expires_at > now()))
       )
     ), ranked AS (
-      SELECT n, ${order}, tid, bytes, never_due, row_number() OVER run AS place, bool_and(due) OVER run AS due,
+      SELECT n, ${order}, tid, bytes, never_due, row_number() OVER run AS place, bool_and(due AND in_turn) OVER run AS due,
         -- A row that has failed goes alone, or each retry would write all its followers twice.
         CASE WHEN first_value(retry) OVER run THEN 1 ELSE max_rows END AS max_rows,
-        lead(due, 1, false) OVER run AS more
+        lead(CASE WHEN due THEN tid END) OVER run AS next
       FROM seen
       WINDOW run AS (PARTITION BY n ORDER BY ${order} ROWS UNBOUNDED PRECEDING)
     ), budgeted AS (
-      SELECT n, tid, bytes, never_due, place, more,
+      SELECT n, tid, bytes, never_due, place, next,
         sum(${sent}) OVER (ORDER BY n, ${order} ROWS UNBOUNDED PRECEDING) - ${sent} AS bytes_before
       FROM ranked WHERE due AND place <= max_rows
     ), locked AS MATERIALIZED (
       SELECT *, (SELECT ctid FROM ${names.table} WHERE ctid = tid FOR UPDATE SKIP LOCKED) AS held
       FROM budgeted WHERE bytes_before < $5
     ), unbroken AS (
-      SELECT *, row_number() OVER (PARTITION BY n ORDER BY place) AS places_held FROM locked WHERE held = tid
+      SELECT *, row_number() OVER run AS places_held, (lead(place) OVER run = place + 1) IS NOT TRUE AS last
+      FROM locked WHERE held = tid
+      WINDOW run AS (PARTITION BY n ORDER BY place ROWS UNBOUNDED PRECEDING)
     )
     UPDATE ${names.table} event
     SET status = 'IN_FLIGHT', claim_token = $4, next_attempt_at = now() + ${milliseconds(String(settings.inFlightTimeout))}
     FROM (
-      SELECT n, place, more, bytes, never_due, tid FROM unbroken WHERE place = places_held
+      SELECT n, place, CASE WHEN last THEN next END AS next, bytes, never_due, tid FROM unbroken WHERE place = places_held
     ) claimed
     WHERE event.ctid = claimed.tid
-    RETURNING n::int, place::int, more, bytes::float8, event_id::text, ${bounded('event_type')},
+    RETURNING n::int, place::int,
+      CASE WHEN claimed.next IS NOT NULL THEN (
+        SELECT json_build_object('eventType', substr(event_type::text, 1, 1000),
+          'logicalDestination', substr(logical_destination::text, 1, 1000), 'since', ${writtenAt} / 1000::float8)
+        FROM ${names.table} WHERE ctid = claimed.next) END,
+      bytes::float8, event_id::text, ${bounded('event_type')},
       CASE WHEN occurred_at >= '0001-01-01Z' AND occurred_at < '10000-01-01Z'
         THEN to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') END,
       ${bounded('correlation_id')}, ${bounded('idempotency_key')},
@@ -99,13 +110,13 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
       attempt_count::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      ${millisecondsSince('outage_at')}, never_due`;
+      ${millisecondsSince('outage_at')}, never_due, ${writtenAt}::float8`;
 }
 
 type Returned = [
   request: number,
   place: number,
-  more: boolean,
+  next: ClaimedRun['next'],
   bytes: number,
   eventId: string,
   eventType: string,
@@ -121,11 +132,13 @@ type Returned = [
   ageMs: number,
   outageAgeMs: number | null,
   neverDue: boolean | null,
+  writtenAt: number,
 ];
 
-export function createClaim(outbox: Checked, settings: Settings): Claim {
+export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
   const text = statement(outbox, settings);
-  return async (token, requests, maxBytes, sequenceAtLeast) => {
+  return async (requests, maxBytes, sequenceAtLeast) => {
+    const token = outbox.tokens.next();
     const returned = await rowsOf<Returned>(outbox.database, {
       text,
       frequent: true,
@@ -140,33 +153,33 @@ export function createClaim(outbox: Checked, settings: Settings): Claim {
         settings.singleInstance ? outbox.holder : null,
         outbox.names.sequence,
         sequenceAtLeast,
+        `{${requests.map(({ writtenBy }) => Math.ceil(writtenBy * 1000))}}`,
       ],
     });
 
     // RETURNING promises no order, so each row says where it belongs.
-    const runs = requests.map(() => ({ rows: [] as Row[], more: false }));
+    const runs = requests.map(() => ({ rows: [] as Row[], next: null as ClaimedRun['next'] }));
     let bytes = 0;
     let reached = 0;
     for (const values of returned) {
-      const [n, place, more, size] = values;
+      const [n, place, next, size] = values;
       const run = runs[n - 1] as (typeof runs)[number];
       // Most runs have one row, and an empty array would grow by seventeen.
       if (run.rows.length === 0) run.rows = Array(place);
       run.rows[place - 1] = toRow(values, (requests[n - 1] as RunRequest).aggregateId);
-      if (place === run.rows.length) run.more = more;
+      if (next) run.next = next;
       if (size <= settings.maxEventBytes) bytes += size;
       reached = Math.max(reached, n);
     }
     // The driver's objects may have grown old while they waited, and would then keep these alive until a full collection.
     returned.length = 0;
-    if (bytes >= maxBytes) for (const run of runs.slice(reached)) run.more = true;
-    return runs;
+    return { token, runs: bytes >= maxBytes ? runs.slice(0, reached) : runs };
   };
 }
 
 function toRow(values: Returned, aggregateId: string): Row {
   const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
-  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, outageAgeMs, neverDue] = values;
+  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, outageAgeMs, neverDue, written] = values;
   return {
     eventId,
     aggregateId,
@@ -182,6 +195,7 @@ function toRow(values: Returned, aggregateId: string): Row {
     neverDue: neverDue ?? false,
     attempts: attempts ?? 0,
     replays: replays ?? 0,
+    writtenAt: written / 1000,
     ageMs: Number.isFinite(ageMs) ? Math.max(0, ageMs) : 0,
     outageAgeMs,
   };

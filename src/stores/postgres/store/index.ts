@@ -1,22 +1,26 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { systemClock } from '../../../outbox/clock.ts';
 import type { Log } from '../../../outbox/log.ts';
 import type { Store } from '../../../outbox/store.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { ownerOf, settingsOf } from '../../../spec/settings.ts';
+import { DueFinder } from '../../common/finder.ts';
 import { readBacklog } from '../backlog.ts';
 import { onPlainColumns } from '../indexed.ts';
+import { readIndexes } from '../indexes.ts';
 import { namesOf } from '../names.ts';
 import { type Database, type Statement, TimedOut } from '../pool.ts';
 import type { Queryable } from '../queryable.ts';
 import { checkSchema, migrationMend, type Schema } from '../schema.ts';
 import { createClaim } from './claim.ts';
-import { createHeads } from './heads.ts';
 import { holdLease, releaseLease, takeOwnership } from './lease.ts';
 import type { Outbox } from './outbox.ts';
+import { createReads } from './reads.ts';
 import { reap } from './reap.ts';
 import { checkSequence } from './sequence.ts';
 import { createSettle } from './settle.ts';
+import { createTokens } from './tokens.ts';
 
 const maxPatienceMs = 3_600_000;
 /** To read a whole backlog in an index's order would fetch each of its pages many times. */
@@ -31,6 +35,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     ordering: spec.ordering,
     owner: ownerOf(resource),
     holder: `${hostname()}/${process.pid}/${randomBytes(4).toString('hex')}`,
+    tokens: createTokens(),
   };
   const client = (timeoutMs?: number, setUp: Statement[] = []): Queryable => ({
     query: async (text, values) => ({
@@ -38,25 +43,26 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     }),
   });
   let clockOffset = Date.now() - performance.now();
-  const operationsOn = ({ indexed, eventIdType }: Pick<Schema, 'indexed' | 'eventIdType'>) => {
-    const checked = { ...outbox, indexed };
+  const operationsOn = ({ indexed, eventIdType }: Pick<Schema, 'indexed' | 'eventIdType'>, hasDueIndex: boolean) => {
+    const checked = { ...outbox, indexed, hasDueIndex };
     return {
       checked,
-      heads: createHeads(checked, settings.batchSize),
       claim: createClaim(checked, settings),
       settle: createSettle(outbox, eventIdType),
     };
   };
   // Each check makes them anew, for the table that it finds.
-  let table = operationsOn({ indexed: onPlainColumns, eventIdType: 'text' });
+  let table = operationsOn({ indexed: onPlainColumns, eventIdType: 'text' }, true);
 
   /** For work that grows with the backlog: each time it runs out of time, it gets twice as much. */
-  function patient<T>(work: (timeoutMs: number) => Promise<T>): () => Promise<T> {
+  function patient<T, Given extends unknown[]>(
+    work: (timeoutMs: number, ...given: Given) => Promise<T>,
+  ): (...given: Given) => Promise<T> {
     let timeoutMs = settings.statementTimeout;
-    return async () => {
+    return async (...given) => {
       const startedAt = performance.now();
       try {
-        const result = await work(timeoutMs);
+        const result = await work(timeoutMs, ...given);
         timeoutMs = Math.max(settings.statementTimeout, 4 * (performance.now() - startedAt));
         return result;
       } catch (error) {
@@ -77,7 +83,8 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     });
     const { now } = await takeOwnership(outbox, spec.database.takeOverFrom);
     clockOffset = now - performance.now();
-    table = operationsOn(schema);
+    const { due } = await readIndexes(client(), outbox.names, spec.ordering, schema.indexed);
+    table = operationsOn(schema, due === 'valid');
     sequenceAtLeast = await checkSequence(table.checked, log, timeoutMs);
     checkedAtLosses = losses;
     return { schemaVersion: schema.version, adopted: schema.adopted };
@@ -89,14 +96,24 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     return checking;
   };
 
+  const readAll = patient((timeoutMs, text: string, values: unknown[]) =>
+    client(timeoutMs, pageByPage).query(text, values),
+  );
+  const reads = createReads({
+    table: () => table.checked,
+    readAll: async <Row>(text: string, values: unknown[]) => (await readAll(text, values)).rows[0] as Row,
+    inFlightTimeout: settings.inFlightTimeout,
+  });
+  const finder = new DueFinder(reads, systemClock, settings.batchSize);
+
   return {
     open,
-    scan: (after) => table.heads.scan(after),
-    oldest: (after, rows) => table.heads.oldest(after, rows),
-    recent: () => table.heads.recent(),
-    async claim(token, requests, maxBytes) {
+    startFinding: () => finder.startFinding(),
+    findDue: (from) => finder.findDue(from),
+    findOverlooked: (progress) => finder.findOverlooked(progress),
+    async claim(requests, maxBytes) {
       if (checkedAtLosses !== database.losses) await open();
-      return table.claim(token, requests, maxBytes, sequenceAtLeast);
+      return table.claim(requests, maxBytes, sequenceAtLeast);
     },
     settle: (token, settlements) => table.settle(token, settlements),
     async holdLease(durationMs) {

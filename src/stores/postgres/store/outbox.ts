@@ -2,6 +2,7 @@ import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Indexed } from '../indexed.ts';
 import type { Names } from '../names.ts';
 import type { Database, Statement } from '../pool.ts';
+import type { Tokens } from './tokens.ts';
 
 /** One outbox as one relay process sees it. */
 export interface Outbox {
@@ -12,11 +13,13 @@ export interface Outbox {
   readonly owner: string;
   /** This process, as the lease names it. */
   readonly holder: string;
+  readonly tokens: Tokens;
 }
 
 /** An outbox whose table has been checked. */
 export interface Checked extends Outbox {
   readonly indexed: Indexed;
+  readonly hasDueIndex: boolean;
 }
 
 export async function rowsOf<Row>(database: Database, statement: Statement, timeoutMs?: number): Promise<Row[]> {
@@ -30,11 +33,6 @@ export async function rowOf<Row>(database: Database, statement: Statement, timeo
 
 /** The head index's first column. Only this very expression matches it. */
 export const aggregateKey = '(aggregate_id::text COLLATE "C")';
-
-/** The head index's other columns. */
-export function orderColumns(ordering: Outbox['ordering']): string {
-  return ordering === 'OccurredAt' ? 'occurred_at, relay_seq' : 'relay_seq';
-}
 
 /** `status`, in a form that draws the planner to none of the partial indexes. */
 export const opaqueStatus = "(status || '')";
@@ -51,3 +49,9 @@ export function arrayOf(texts: readonly string[]): string {
 export function milliseconds(parameter: string): string {
   return `(${parameter} * interval '1 millisecond')`;
 }
+
+/** A finite time as microseconds since 1970, which a JavaScript number holds exactly. */
+export const microsOf = (time: string): string => `(date_part('epoch', ${time}) * 1e6)::bigint`;
+
+export const timeOf = (micros: string): string =>
+  `(timestamptz 'epoch' + ${micros}::float8 * interval '1 microsecond')`;

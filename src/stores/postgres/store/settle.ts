@@ -31,7 +31,7 @@ function settler({ database, names }: Outbox, eventIdType: string, only: string,
   const publish = update(
     "status = 'PUBLISHED', attempt_count = coalesce(attempt_count, 0) + 1, published_at = now(), last_error = NULL",
   );
-  const release = update("status = 'PENDING', next_attempt_at = now()");
+  const release = update("status = 'PENDING', next_attempt_at = least(inserted_at, now())");
   // Not a join, for which a planner that takes the table to be empty would read all of it.
   const its = (field: keyof Failure): string => `($3::jsonb -> event_id::text ->> '${field}')`;
   const fail = update(

@@ -19,6 +19,7 @@ export const postgresHarness = (origin: Harness['origin']): Harness => ({
 
 const damages: Record<Damage, string> = {
   claimIndexDropped: 'DROP INDEX outbox_event_relay_head',
+  dueIndexDropped: 'DROP INDEX outbox_event_relay_due',
   reapIndexDropped: 'DROP INDEX outbox_event_relay_reap',
   olderSchema: 'UPDATE outbox_event_relay_state SET schema_version = schema_version - 1',
   newerSchema: 'UPDATE outbox_event_relay_state SET schema_version = schema_version + 1',
@@ -66,11 +67,11 @@ async function testOutbox(outbox): Promise<TestOutbox> {
     const client = await outbox.connect();
     await client.query('BEGIN');
     if (firstStatement) await client.query(firstStatement, values);
-    return {
-      ...writerOn(client, table),
-      commit: async () => void (await client.query('COMMIT')),
-      rollback: async () => void (await client.query('ROLLBACK')),
+    const endWith = (statement: string) => async () => {
+      await client.query(statement);
+      await client.end();
     };
+    return { ...writerOn(client, table), commit: endWith('COMMIT'), rollback: endWith('ROLLBACK') };
   }
 
   return {

@@ -1,41 +1,39 @@
+import type { Clock } from '../outbox/clock.ts';
+import { pause } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Message, Outcome, Sink } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { Settings } from '../spec/settings.ts';
-import { Destination } from './destination.ts';
 import { clean, type History } from './outcomes.ts';
 import { errorCodes, rateLimited } from './signals.ts';
-import { createBell, pause } from './waiting.ts';
+import { createSleeper, type Sleeper } from './sleeper.ts';
+import { tuning } from './tuning.ts';
 
-/** Topics are users' text, so whatever is kept per topic is bounded. */
-const maxRemembered = 10_000;
-const probeEveryMs = 10_000;
-const reprobeMs = 500;
-
-/** A sink, with what the relay has learnt about it. */
-export class Outlet {
+/** A sink, with what its probes and its answers have shown about it. */
+export class SinkHealth {
   readonly name: string;
   readonly sink: Sink;
   everReached = false;
   private unreachable: string | undefined = 'not reached yet';
-  private readonly load = { held: 0 };
-  /** Stands for every topic while the sink cannot be reached. */
-  private readonly whole = new Destination(this.load);
-  private readonly destinations = new Map<string, Destination>();
-  private sweepAtSize = maxRemembered;
   private readonly confirmedAt = new Map<string, number>();
   private readonly trouble = new Map<string, { cause: string; since: number; until: number }>();
-  private readonly doubt = createBell();
+  private readonly prober: Sleeper;
   private readonly settings: Settings;
   private readonly log: Log;
+  private readonly clock: Clock;
   private readonly complain: Log['error'];
 
-  constructor(name: string, sink: Sink, settings: Settings, log: Log) {
+  constructor(name: string, sink: Sink, { settings, log, clock }: { settings: Settings; log: Log; clock: Clock }) {
     this.name = name;
     this.sink = sink;
     this.settings = settings;
     this.log = log;
-    this.complain = rateLimited((fields, message) => log.error({ ...errorCodes.sinkUnavailable, ...fields }, message));
+    this.clock = clock;
+    this.prober = createSleeper(clock);
+    this.complain = rateLimited(
+      (fields, message) => log.error({ ...errorCodes.sinkUnavailable, ...fields }, message),
+      clock,
+    );
   }
 
   get reachable(): boolean {
@@ -46,24 +44,10 @@ export class Outlet {
   problem(): string | undefined {
     if (this.unreachable !== undefined) return this.unreachable;
     for (const [topic, { cause, until }] of this.trouble) {
-      if (until > performance.now()) return cause;
+      if (until > this.clock.now()) return cause;
       this.trouble.delete(topic);
     }
     return undefined;
-  }
-
-  destination(topic: string): Destination {
-    if (!this.reachable) return this.whole;
-    let destination = this.destinations.get(topic);
-    if (!destination) {
-      if (this.destinations.size >= this.sweepAtSize) {
-        for (const [name, known] of this.destinations) if (known.idle) this.destinations.delete(name);
-        this.sweepAtSize = this.destinations.size + maxRemembered;
-      }
-      destination = new Destination(this.load);
-      this.destinations.set(topic, destination);
-    }
-    return destination;
   }
 
   publish(run: readonly Message[], mayStart: () => boolean): Promise<Outcome> {
@@ -72,7 +56,7 @@ export class Outlet {
   }
 
   confirmed(topic: string, scope: string, now: number): void {
-    if (this.confirmedAt.size >= maxRemembered) this.confirmedAt.clear();
+    if (this.confirmedAt.size >= tuning.maxTopicsRemembered) this.confirmedAt.clear();
     this.confirmedAt.set(scope, now);
     if (this.trouble.size > 0) this.trouble.delete(topic);
   }
@@ -81,10 +65,10 @@ export class Outlet {
   troubled(topic: string, cause: string, retryAfterMs: number, now: number): void {
     const until = now + this.settings.troubleLasts + Math.min(retryAfterMs, this.settings.retry.maxDelay);
     const known = this.trouble.get(topic);
-    if (this.trouble.size >= maxRemembered) this.trouble.clear();
+    if (this.trouble.size >= tuning.maxTopicsRemembered) this.trouble.clear();
     this.trouble.set(topic, { cause: clean(cause), since: known && known.until > now ? known.since : now, until });
     this.complain({ sink: this.name, cause: clean(cause) }, 'a destination is unavailable; its events wait');
-    this.doubt.ring();
+    this.prober.wake();
   }
 
   history(topic: string, scope: string, now: number): History {
@@ -96,7 +80,7 @@ export class Outlet {
 
   /** Probes the sink until `stop`: seldom while all is well, and often once a write or a probe has failed. */
   async watch(stop: AbortSignal, onReached: () => void): Promise<void> {
-    stop.addEventListener('abort', this.doubt.ring);
+    stop.addEventListener('abort', this.prober.wake);
     while (!stop.aborted) {
       try {
         await this.sink.probe();
@@ -104,7 +88,6 @@ export class Outlet {
           this.log.info({ sink: this.name }, 'sink reached');
           this.unreachable = undefined;
           this.everReached = true;
-          this.whole.recovered();
           onReached();
         }
       } catch (error) {
@@ -112,8 +95,8 @@ export class Outlet {
         this.unreachable = clean(messageOf(error));
         this.complain({ sink: this.name, cause: this.unreachable }, 'a sink cannot be reached; its events wait');
       }
-      await pause(reprobeMs, stop);
-      if (this.reachable) await this.doubt.wait(probeEveryMs);
+      await pause(this.clock, tuning.probes.troubledMs, stop);
+      if (this.reachable) await this.prober.sleep(tuning.probes.healthyMs);
     }
   }
 }

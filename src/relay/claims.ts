@@ -1,0 +1,151 @@
+import { type Claimed, RowRefused, type RunRequest, type Store } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
+import type { Begin, Call } from './call.ts';
+import type { Holdings, Run } from './holdings.ts';
+import type { Intake } from './intake.ts';
+import type { Candidate, Line } from './line.ts';
+import type { Problems } from './problems.ts';
+import type { Recorder } from './recorder.ts';
+import type { Runs } from './runs.ts';
+import type { Meter } from './signals.ts';
+import { tuning } from './tuning.ts';
+
+export interface ClaimParts {
+  readonly store: Pick<Store, 'claim'>;
+  readonly line: Line;
+  readonly holdings: Holdings;
+  readonly intake: Intake;
+  readonly runs: Runs;
+  readonly recorder: Recorder;
+  readonly problems: Problems;
+  readonly settings: Settings;
+  readonly meter: Meter;
+  readonly begin: Begin;
+  /** Gives a call's value, or reports its error and gives undefined. */
+  readonly resultOf: <T>(call: Call<T>, activity: string) => T | undefined;
+}
+
+interface Open {
+  readonly call: Call<Claimed>;
+  readonly runs: readonly Run[];
+  readonly requests: readonly RunRequest[];
+}
+
+/** Claims the oldest candidates of the line, a batch at a time. */
+export class Claims {
+  lastClaimAt = Number.NEGATIVE_INFINITY;
+  private readonly open: Open[] = [];
+  private bytesPerRow = 1;
+  /** Aggregates that a trigger or a constraint objects to. They are left alone until `retryRefusedAt`. */
+  private readonly refused = new Set<string>();
+  private retryRefusedAt = 0;
+  private readonly parts: ClaimParts;
+
+  constructor(parts: ClaimParts) {
+    this.parts = parts;
+  }
+
+  /** Begins as many claims as may be open. */
+  ask(now: number): void {
+    const { line, recorder, settings } = this.parts;
+    if (now >= this.retryRefusedAt) this.refused.clear();
+    const batchRows = Math.min(settings.batchSize, Math.ceil(settings.batchBytes / this.bytesPerRow));
+    while (
+      this.open.length < tuning.claims.maxOpen &&
+      recorder.waiting <= tuning.claims.maxUnrecorded * settings.batchSize &&
+      line.claimable(now, 1) > 0
+    ) {
+      const candidates = line.take(now, batchRows).filter(({ aggregateId }) => !this.refused.has(aggregateId));
+      if (candidates.length > 0) this.claim(candidates, batchRows, now);
+    }
+  }
+
+  /** Hands on the rows of the claims that have ended, oldest claim first. Returns when to call it again at the latest. */
+  collect(now: number): number {
+    for (;;) {
+      const index = this.open.findIndex(({ call }) => call.result);
+      const ended = this.open[index];
+      if (!ended) return Number.POSITIVE_INFINITY;
+      const patientUntil = ended.call.endedAt + tuning.claims.waitForOlderMs;
+      if (index > 0 && now < patientUntil) return patientUntil;
+      this.open.splice(index, 1);
+      const { result } = ended.call;
+      if (!result?.ok && result?.error instanceof RowRefused) {
+        this.narrowDown(ended.runs, result.error, now);
+        continue;
+      }
+      const claimed = this.parts.resultOf(ended.call, 'claim');
+      if (claimed) this.distribute(ended, claimed);
+      else for (const run of ended.runs) this.putBack(run);
+    }
+  }
+
+  private claim(candidates: readonly Candidate[], batchRows: number, now: number): void {
+    const { store, holdings, intake, settings, begin } = this.parts;
+    for (const { destination } of candidates) destination.runAskedFor(now);
+    const runs = candidates.map((candidate) => holdings.open(candidate));
+    const longest = ({ destination }: Candidate): number => destination.longestRun(batchRows);
+    // What the known rows leave of the batch is shared out, since more may have been written.
+    const known = candidates.reduce((sum, candidate) => sum + Math.min(candidate.rows, longest(candidate)), 0);
+    const spare = Math.floor(Math.max(0, batchRows - known) / candidates.length);
+    const requests = runs.map((run): RunRequest => {
+      const { aggregateId, destination, since, rows } = run.candidate;
+      return {
+        aggregateId,
+        maxRows: Math.min(rows + spare, longest(run.candidate)),
+        writtenBy: Math.max(since, intake.turnOf(destination)),
+        behind: run.tokensAhead(),
+      };
+    });
+    this.open.push({ call: begin(() => store.claim(requests, settings.batchBytes)), runs, requests });
+    this.lastClaimAt = now;
+  }
+
+  private distribute({ call, runs, requests }: Open, { token, runs: claimed }: Claimed): void {
+    const { settings, meter } = this.parts;
+    const rows = claimed.reduce((sum, run) => sum + run.rows.length, 0);
+    const claimedAt = call.startedAt;
+    const claim = { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows };
+    let bytes = 0;
+    for (const [index, run] of runs.entries()) {
+      const got = claimed[index];
+      const { writtenBy } = requests[index] as RunRequest;
+      if (!got) {
+        this.putBack(run);
+      } else if (got.rows.length > 0) {
+        for (const row of got.rows) if (row.bytes <= settings.maxEventBytes) bytes += row.bytes;
+        this.parts.runs.claimed(run, claim, got);
+      } else {
+        // Its older rows are gone, and the newer ones were not yet in turn.
+        if (run.candidate.until > writtenBy) run.keep({ ...run.candidate, since: writtenBy + tuning.outOfTurnMs });
+        this.parts.runs.abandon(run);
+      }
+    }
+    if (rows === 0) return;
+    this.bytesPerRow = Math.max(1, bytes / rows);
+    meter.claimed(rows);
+  }
+
+  /** One row that the database objects to fails a whole claim, but must hold up no other aggregate. */
+  private narrowDown(runs: readonly Run[], error: RowRefused, now: number): void {
+    const [only] = runs;
+    if (only && runs.length === 1) {
+      if (this.refused.size === 0) this.retryRefusedAt = now + this.parts.settings.retry.baseDelay;
+      this.refused.add(only.candidate.aggregateId);
+      this.parts.problems.refused(only.candidate.aggregateId, error.message);
+      this.parts.runs.abandon(only);
+      return;
+    }
+    for (const run of runs) {
+      run.candidate.maxCompany = Math.ceil(runs.length / 2);
+      this.putBack(run);
+    }
+  }
+
+  private putBack(run: Run): void {
+    const { next } = run;
+    run.next = run.candidate;
+    if (next) run.keep(next);
+    this.parts.runs.abandon(run);
+  }
+}

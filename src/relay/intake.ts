@@ -1,0 +1,162 @@
+import { isBefore } from '../outbox/place.ts';
+import type { Due, Finder, Head, Overlooked, Place } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
+import { Bookmarks } from './bookmarks.ts';
+import type { Begin, Call } from './call.ts';
+import type { Destination } from './destination.ts';
+import type { Dispatch } from './dispatch.ts';
+import type { Holdings } from './holdings.ts';
+import type { Candidate, Line } from './line.ts';
+import { tuning } from './tuning.ts';
+
+export interface IntakeParts {
+  readonly store: Finder;
+  readonly dispatch: Dispatch;
+  readonly line: Line;
+  readonly holdings: Holdings;
+  readonly settings: Settings;
+  readonly begin: Begin;
+  /** Gives a call's value, or reports its error and gives undefined. */
+  readonly resultOf: <T>(call: Call<T>, activity: string) => T | undefined;
+}
+
+const never = Number.POSITIVE_INFINITY;
+
+/**
+ * Keeps the line supplied with what the store finds. It is `paused` until the first call of `ask`, `starting` until the
+ * store has answered that, and then `finding` until the next `pause`.
+ */
+export class Intake {
+  private mode: 'paused' | 'starting' | 'finding' = 'paused';
+  private readonly bookmarks = new Bookmarks();
+  private starting: Call<readonly Head[]> | undefined;
+  private due: (Call<Due> & { atFront?: boolean }) | undefined;
+  private overlooked: Call<Overlooked> | undefined;
+  /** The open call may or may not have seen these, so they are offered once it has ended. */
+  private undecided: Candidate[] = [];
+  private pollAt = 0;
+  private lookAheadAt = 0;
+  private overlookedAt = 0;
+  private foundAt = Number.NEGATIVE_INFINITY;
+  private readonly parts: IntakeParts;
+
+  constructor(parts: IntakeParts) {
+    this.parts = parts;
+  }
+
+  /** Anything may be overlooked meanwhile, so the next `ask` starts from the oldest event again. */
+  pause(): void {
+    this.mode = 'paused';
+    this.starting = this.due = this.overlooked = undefined;
+    this.undecided = [];
+    this.pollAt = this.lookAheadAt = this.overlookedAt = 0;
+    this.bookmarks.clear();
+    this.parts.line.clear();
+  }
+
+  /** The newest that a row for this destination may be, if it is to overtake no older event that is free to go. */
+  turnOf(destination: Destination): number {
+    const oldest = Math.min(this.parts.line.oldestOf(destination), this.bookmarks.placeOf(destination).at);
+    return oldest + tuning.outOfTurnMs;
+  }
+
+  /** Takes a candidate that a run has left behind. One that is not yet in turn will be found when it is. */
+  offer(candidate: Candidate): void {
+    if (candidate.since <= this.bookmarks.placeOf(candidate.destination).at + tuning.outOfTurnMs) this.add(candidate);
+    else if (this.due) this.undecided.push(candidate);
+  }
+
+  /** Begins the calls that are due, and returns when to call it again at the latest. */
+  ask(now: number, lastClaimAt: number): number {
+    const { store, line, settings, begin } = this.parts;
+    if (this.mode === 'paused') {
+      this.mode = 'starting';
+      this.starting = begin(() => store.startFinding());
+    }
+    if (this.mode === 'starting') return never;
+
+    if (!this.overlooked && now >= this.overlookedAt) {
+      this.overlooked = begin(() => store.findOverlooked(this.bookmarks.progress));
+    }
+    const wakeAt = this.overlooked ? never : this.overlookedAt;
+    if (this.due || line.claimable(now, settings.batchSize) >= settings.batchSize) return wakeAt;
+
+    const frontAt = Math.max(this.pollAt, Math.min(this.lookAheadAt, lastClaimAt + tuning.polls.busyMs));
+    const marked = this.bookmarks.earliest((destination) => line.runsLow(destination));
+    if (!marked && now < frontAt) return Math.min(wakeAt, frontAt);
+    this.due = begin(() => store.findDue(marked ?? this.bookmarks.front));
+    this.due.atFront = !marked;
+    return wakeAt;
+  }
+
+  /** Puts into the line what the ended calls have found. */
+  collect(): void {
+    const { resultOf } = this.parts;
+    if (this.starting?.result) {
+      // If this fails, findOverlooked gives the same heads later, which is better than to send nothing.
+      this.admit(resultOf(this.starting, 'search') ?? [], null);
+      this.starting = undefined;
+      this.mode = 'finding';
+    }
+    if (this.due?.result) {
+      const call = this.due;
+      this.due = undefined;
+      const due = resultOf(call, 'claim');
+      if (due) this.collectDue(due, call);
+      for (const candidate of this.undecided.splice(0)) this.offer(candidate);
+    }
+    // These can set a bookmark, which a call that began before they were free must not move on.
+    if (this.overlooked?.result && !this.due) {
+      const found = resultOf(this.overlooked, 'search');
+      if (found) this.admit(found.heads, found.from);
+      this.overlookedAt = this.overlooked.endedAt + (found?.restMs ?? tuning.claims.afterErrorMs);
+      this.overlooked = undefined;
+    }
+  }
+
+  private collectDue(due: Due, { startedAt, endedAt, atFront }: NonNullable<Intake['due']>): void {
+    const { minMs, shareOfQuiet, busyRestFactor } = tuning.polls;
+    this.bookmarks.advance(due);
+    const fruitful = this.admit(due.heads, due.from) > 0;
+    if (fruitful) this.foundAt = endedAt;
+    const tookMs = endedAt - startedAt;
+    if (due.end) {
+      const waitMs = Math.max(minMs, (endedAt - this.foundAt) * shareOfQuiet, tookMs);
+      this.pollAt = endedAt + Math.min(waitMs, this.parts.settings.pollInterval);
+    }
+    if (atFront) this.lookAheadAt = fruitful || due.end ? 0 : endedAt + tookMs * busyRestFactor;
+  }
+
+  /** Returns how many of the heads are news. Those that cannot be found again `from` some place are all kept. */
+  private admit(heads: readonly Head[], from: Place | null): number {
+    const { dispatch, line, holdings } = this.parts;
+    let news = 0;
+    for (const head of heads) {
+      const { aggregateId, since, until, rows } = head;
+      const run = holdings.of(aggregateId);
+      // The store was asked while these very rows were being claimed.
+      if (run && until <= run.claimedUpTo) continue;
+      const destination = dispatch.destinationOf(aggregateId, head);
+      const known = line.has(aggregateId) || run?.next !== undefined;
+      if (from && !known) {
+        if (since > (this.bookmarks.markOf(destination)?.at ?? never)) continue;
+        if (!run && line.isFull(destination)) {
+          const place = { at: since, tie: 0 };
+          this.bookmarks.mark(destination, isBefore(place, from) ? from : place);
+          continue;
+        }
+      }
+      if (!known) news++;
+      this.add({ aggregateId, destination, since, until, rows, maxCompany: never });
+    }
+    return news;
+  }
+
+  /** An aggregate that is held waits with its run, unless it may be claimed ahead. */
+  private add(candidate: Candidate): void {
+    const { line, holdings } = this.parts;
+    const run = holdings.of(candidate.aggregateId);
+    if (!run || run.letsClaimAhead || line.has(candidate.aggregateId)) line.add(candidate);
+    else run.keep(candidate);
+  }
+}

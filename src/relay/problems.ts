@@ -1,0 +1,52 @@
+import type { Clock } from '../outbox/clock.ts';
+import type { Log } from '../outbox/log.ts';
+import { messageOf } from '../spec/errors.ts';
+import type { RelayProblem } from '../spec/report.ts';
+import { clean } from './outcomes.ts';
+import { errorCodes, rateLimited } from './signals.ts';
+
+/** Logs what is wrong with the database or with single rows, and keeps it for the relay's report. */
+export interface Problems {
+  /** Told of each error of an activity, and with undefined of each success. */
+  database(activity: string, error: unknown): void;
+  /** The database will not let this aggregate's next rows be claimed. */
+  refused(aggregateId: string, why: string): void;
+  unrouted(cause: string, fields: object): void;
+  ofDatabase(): RelayProblem[];
+  /** Those of single rows are over once no row has had them for `lastsMs`. */
+  ofRows(): RelayProblem[];
+}
+
+export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSignal; lastsMs: number }): Problems {
+  const { log, clock, stop, lastsMs } = parts;
+  const byActivity = new Map<string, string>();
+  const byReason = new Map<RelayProblem['reason'], { message: string; until: number }>();
+  const complainOfDatabase = rateLimited((fields, message) => log.error(fields, message), clock);
+  const complainOfRoute = rateLimited((fields, message) => log.error(fields, message), clock);
+  return {
+    database(activity, error) {
+      if (error === undefined || stop.aborted) {
+        byActivity.delete(activity);
+        return;
+      }
+      const cause = messageOf(error);
+      byActivity.set(activity, cause);
+      complainOfDatabase({ ...errorCodes.databaseUnavailable, activity, cause }, 'a database call failed');
+    },
+    refused(aggregateId, why) {
+      const cause = clean(`an update of aggregate ${JSON.stringify(aggregateId.slice(0, 200))} is refused: ${why}`);
+      byReason.set('DatabaseUnavailable', { message: cause, until: clock.now() + lastsMs });
+      const fields = { ...errorCodes.databaseUnavailable, activity: 'claim', cause };
+      complainOfDatabase(fields, 'an aggregate cannot be claimed; it waits');
+    },
+    unrouted(cause, fields) {
+      byReason.set('SinkUnavailable', { message: `an event has no route: ${cause}`, until: clock.now() + lastsMs });
+      complainOfRoute({ ...errorCodes.sinkUnavailable, ...fields }, 'an event has no route; it waits');
+    },
+    ofDatabase: () => [...new Set(byActivity.values())].map((message) => ({ reason: 'DatabaseUnavailable', message })),
+    ofRows: () =>
+      [...byReason]
+        .filter(([, { until }]) => until > clock.now())
+        .map(([reason, { message }]) => ({ reason, message })),
+  };
+}

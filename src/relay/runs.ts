@@ -1,0 +1,138 @@
+import type { Clock } from '../outbox/clock.ts';
+import type { ClaimedRun } from '../outbox/store.ts';
+import type { Settings } from '../spec/settings.ts';
+import type { Begin, Call } from './call.ts';
+import type { Dispatch, Outgoing } from './dispatch.ts';
+import type { Holdings, Run } from './holdings.ts';
+import type { Intake } from './intake.ts';
+import type { Claim, Recorder } from './recorder.ts';
+import type { SendRun, Sent } from './send-run.ts';
+import { tuning } from './tuning.ts';
+
+export interface RunParts {
+  readonly holdings: Holdings;
+  readonly intake: Intake;
+  readonly dispatch: Dispatch;
+  readonly sendRun: SendRun;
+  readonly recorder: Recorder;
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly begin: Begin;
+  readonly wake: () => void;
+}
+
+/** Takes each run from its claim to its release. */
+export class Runs {
+  private ended: [Run, Sent][] = [];
+  private readonly recording: (Call<void> & { readonly runs: readonly Run[] })[] = [];
+  private readonly parts: RunParts;
+
+  constructor(parts: RunParts) {
+    this.parts = parts;
+  }
+
+  /** Sends the rows that a claim has brought, or has them wait for the run ahead. */
+  claimed(run: Run, claim: Claim, { rows, next }: ClaimedRun): void {
+    const { dispatch } = this.parts;
+    const { aggregateId, until, rows: known } = run.candidate;
+    run.stage = 'claimed';
+    run.claim = claim;
+    run.events = rows.map(dispatch.prepare);
+    run.admitted = this.admit(run);
+    run.whole = run.admitted === rows.length;
+    for (const { writtenAt } of rows) run.claimedUpTo = Math.max(run.claimedUpTo, writtenAt);
+    if (run.next && run.next.until <= run.claimedUpTo) run.next = undefined;
+    if (next) {
+      const destination = dispatch.destinationOf(aggregateId, next);
+      const left = { until: Math.max(until, next.since), rows: Math.max(1, known - rows.length) };
+      if (run.next) Object.assign(run.next, { destination, since: next.since });
+      run.keep({ aggregateId, destination, since: next.since, ...left, maxCompany: Number.POSITIVE_INFINITY });
+    }
+    if (run.ahead?.stage !== 'sending' && run.ahead?.stage !== 'claimed') this.send(run);
+  }
+
+  /** Lets go of a run for which nothing was claimed. */
+  abandon(run: Run): void {
+    run.candidate.destination.runStarted();
+    this.release(run);
+  }
+
+  /** Frees the room of the runs that have been sent, and the aggregates of those that have been recorded. */
+  collect(): void {
+    const { begin, recorder } = this.parts;
+    if (this.ended.length > 0) {
+      const runs = this.ended.splice(0).map(([run, sent]) => this.finish(run, sent));
+      this.recording.push(Object.assign(begin(recorder.flushed), { runs }));
+    }
+    while (this.recording[0]?.result) for (const run of this.recording.shift()?.runs ?? []) this.release(run);
+  }
+
+  /** A run stops short of an event for another destination, if that one is full or has older events waiting. */
+  private admit({ events, candidate }: Run): number {
+    const { intake, dispatch, clock } = this.parts;
+    let admitted = 0;
+    for (const event of events) {
+      const { destination, row } = event;
+      if (destination !== candidate.destination && destination !== dispatch.nowhere) {
+        const inTurn = row.writtenAt <= intake.turnOf(destination);
+        if (!inTurn || !destination.hasRoom(clock.now(), tuning.room.detour)) break;
+      }
+      destination.hold(this.weigh(event));
+      admitted++;
+    }
+    return admitted;
+  }
+
+  private send(run: Run): void {
+    const { sendRun, wake } = this.parts;
+    // Rows behind a run that was not confirmed whole are no longer next, and must not be sent.
+    const isNext = run.ahead?.whole ?? true;
+    run.whole &&= isNext;
+    run.stage = 'sending';
+    run.candidate.destination.runStarted();
+    void sendRun(run.claim as Claim, run.events, isNext ? run.admitted : 0).then((sent) => {
+      this.ended.push([run, sent]);
+      wake();
+    });
+    if (run.letsClaimAhead) this.offerNext(run);
+  }
+
+  private finish(run: Run, { confirmed, failed }: Sent): Run {
+    const { events, candidate } = run;
+    for (let index = 0; index < run.admitted; index++) {
+      const event = events[index] as Outgoing;
+      event.destination.hold(-this.weigh(event));
+    }
+    run.stage = 'sent';
+    run.events = [];
+    run.whole &&= confirmed === events.length;
+    const unsent = events[confirmed];
+    // A failed event is found again when it is due, and that claim tells of the rest.
+    if (unsent && !failed) {
+      const { destination, row } = unsent;
+      const until = Math.max(candidate.until, run.claimedUpTo);
+      if (run.next) run.next.destination = destination;
+      run.keep({ ...candidate, destination, since: row.writtenAt, until, rows: events.length - confirmed });
+    }
+    if (run.behind?.stage === 'claimed') this.send(run.behind);
+    return run;
+  }
+
+  private release(run: Run): void {
+    this.parts.holdings.release(run);
+    run.candidate.destination.runReleased();
+    this.offerNext(run);
+  }
+
+  private offerNext(run: Run): void {
+    const { next } = run;
+    run.next = undefined;
+    if (next) this.parts.intake.offer(next);
+  }
+
+  /** In batches. The content of a row that is too large to send was never read. */
+  private weigh({ row }: Outgoing): number {
+    const { batchSize, batchBytes, maxEventBytes } = this.parts.settings;
+    return Math.max(1 / batchSize, row.bytes > maxEventBytes ? 0 : row.bytes / batchBytes);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Head, Place } from '../../outbox/store.ts';
+
+export interface DueRequest {
+  readonly from: Place;
+  /** The read ends at this time, or else at the present. */
+  readonly to: number | null;
+  readonly maxRows: number;
+  /** Whether to make sure that each aggregate's head is free. Unchecked, every row is given as a head. */
+  readonly check: boolean;
+}
+
+export interface DuePage {
+  readonly heads: readonly Head[];
+  readonly rows: number;
+  /** Of a checked read: the aggregates whose first row in it is their head. */
+  readonly exact: number;
+  /** The place of the last row, if the read was full. */
+  readonly last: Place | null;
+  /** By the database's clock. */
+  readonly now: number;
+}
+
+/** What a database must offer for finding work. */
+export interface Reads {
+  /** Whether `due` shows an orphan. It does where a claim leaves its row in the index of due rows. */
+  readonly listsOrphans: boolean;
+  /** Goes through the rows that are due, in the order in which they came due. */
+  due(request: DueRequest): Promise<DuePage>;
+  /**
+   * The oldest free heads that `due` cannot show because their times are absurd, and with `orphans` those too, at the
+   * cost of reading every waiting row. No other claim runs out within `orphanFreeMs`.
+   */
+  unlisted(request: { orphans: boolean; maxHeads: number }): Promise<{ heads: readonly Head[]; orphanFreeMs: number }>;
+  /** The open transactions that have written to the table. */
+  writers(): Promise<{ ids: readonly string[]; now: number }>;
+}

@@ -1,0 +1,16 @@
+import { randomUUID } from 'node:crypto';
+
+/** Claim tokens that start alike, so that a query can tell this process's claims from those of others. */
+export interface Tokens {
+  readonly prefix: string;
+  next(): string;
+}
+
+export function createTokens(): Tokens {
+  const prefix = randomUUID().slice(0, 13);
+  return { prefix, next: () => prefix + randomUUID().slice(prefix.length) };
+}
+
+export function isOwnToken({ prefix }: Tokens): string {
+  return `claim_token BETWEEN '${prefix}-0000-0000-000000000000' AND '${prefix}-ffff-ffff-ffffffffffff'`;
+}
