@@ -14,6 +14,7 @@ export default defineConfig({
     teardownTimeout: 60_000,
     projects: [
       project('unit', 60_000),
+      project('simulation', 180_000),
       project('integration', 180_000, { globalSetup }),
       project('conformance', 180_000, { globalSetup }),
       project('chaos', 300_000),

@@ -1,0 +1,34 @@
+import { setImmediate as promisesSettle } from 'node:timers/promises';
+
+/** A clock that jumps from one timer to the next, so that minutes pass in a moment and every run is the same. */
+export class FakeClock {
+  private time = 0;
+  /** The next to fire is last. */
+  private readonly timers = [];
+
+  now = () => this.time;
+
+  after = (ms, callback) => {
+    // A turn of the event loop takes time too, so a loop that spins cannot stop the clock.
+    const timer = { at: this.time + Math.max(ms, 0.05), callback };
+    this.timers.splice(this.timers.findLastIndex(({ at }) => at > timer.at) + 1, 0, timer);
+    return () => {
+      const index = this.timers.indexOf(timer);
+      if (index >= 0) this.timers.splice(index, 1);
+    };
+  };
+
+  sleep = (ms) => new Promise((resolve) => this.after(ms, resolve));
+
+  /** Lets `ms` pass, or less if `done` comes true. Resolves to whether it did. */
+  async run(ms, done = () => false) {
+    const end = this.time + ms;
+    for (await promisesSettle(); !done(); await promisesSettle()) {
+      const at = this.timers.at(-1)?.at ?? Infinity;
+      this.time = Math.min(at, end);
+      if (at > end) return false;
+      while (this.timers.at(-1)?.at === at) this.timers.pop().callback();
+    }
+    return true;
+  }
+}

@@ -1,0 +1,168 @@
+import { RowRefused, type Store, statuses } from '../../src/outbox/store.ts';
+import { DueFinder } from '../../src/stores/common/finder.ts';
+
+/**
+ * One process's store on the model table, with every method and the real finder. A call takes effect between two
+ * delays. Reading costs time by the row, so a small table can stand for a large one.
+ */
+export function modelStore(table, process): Store {
+  const { name, settings, clock, latency, costs, trouble } = process;
+  const isOwn = (row) => row.status === 'IN_FLIGHT' && !table.isDue(row) && row.token.startsWith(`${name}/`);
+  let claims = 0;
+
+  async function call(kind, work) {
+    await clock.sleep(latency());
+    if (trouble(kind) === 'refused') throw new Error('the database is away');
+    const cost = { ms: 0 };
+    const result = work(cost);
+    process.calls[kind] = (process.calls[kind] ?? 0) + 1;
+    process.busyMs += cost.ms;
+    await clock.sleep(latency() + cost.ms);
+    if (trouble(kind) === 'replyLost') throw new Error('the connection was lost');
+    return result;
+  }
+
+  const asHead = ({ aggregateId, eventType }, since, until, rows) => ({
+    ...{ aggregateId, eventType, logicalDestination: null },
+    ...{ since, until, rows },
+  });
+
+  /** Of the aggregates of these rows, those whose head is free. */
+  function freeHeads(rows, timeOf, cost) {
+    const found = [];
+    for (const [aggregateId, seen] of Map.groupBy(rows, (row) => row.aggregateId)) {
+      cost.ms += costs.probeMs;
+      const head = table.queues.get(aggregateId).find((row) => !isOwn(row));
+      if (!table.isDue(head)) continue;
+      found.push({ ...asHead(head, timeOf(seen[0]), timeOf(seen.at(-1)), seen.length), exact: head === seen[0] });
+    }
+    return found;
+  }
+
+  const reads = {
+    listsOrphans: table.origin === 'created',
+    due: ({ from, to, maxRows, check }) =>
+      call('find', (cost) => {
+        const rows = [];
+        const before = (row) => row.listedAt < from.at || (row.listedAt === from.at && row.page < from.tie);
+        for (let index = table.search(before); rows.length < maxRows; index++) {
+          const row = table.due[index];
+          if (!row || row.listedAt > Math.min(to ?? Infinity, table.now)) break;
+          if (table.isDue(row)) rows.push(row);
+          cost.ms += costs.rowMs;
+        }
+        const heads = check
+          ? freeHeads(rows, (row) => row.listedAt, cost)
+          : rows.map((row) => asHead(row, row.listedAt, row.listedAt, 1));
+        const last = rows.length === maxRows ? { at: rows.at(-1).listedAt, tie: rows.at(-1).page } : null;
+        return { heads, rows: rows.length, exact: heads.filter(({ exact }) => exact).length, last, now: table.now };
+      }),
+    unlisted: ({ orphans, maxHeads }) =>
+      call('find', (cost) => {
+        const waiting = orphans ? [...table.queues.values()].flat() : [];
+        cost.ms += waiting.length * costs.rowMs;
+        const inFlight = waiting.filter(({ status }) => status === 'IN_FLIGHT').sort((a, b) => a.seq - b.seq);
+        const leftMs = inFlight.map((row) => row.nextAttemptAt - table.now).filter((ms) => ms > 0);
+        const heads = freeHeads(inFlight.filter(table.isDue), (row) => row.insertedAt, cost).slice(0, maxHeads);
+        return { heads, orphanFreeMs: Math.min(settings.inFlightTimeout, ...leftMs) };
+      }),
+    writers: () => call('find', () => ({ ids: [...table.writers], now: table.now })),
+  };
+  const finder = new DueFinder(reads, clock, settings.batchSize);
+
+  function claim(requests, maxBytes) {
+    const token = `${name}/${++claims}`;
+    const mayClaim = !settings.singleInstance || (table.lease.holder === name && table.lease.until > table.now);
+    const runs = [];
+    let bytes = 0;
+    for (const { aggregateId, maxRows, writtenBy, behind } of requests) {
+      if (bytes >= maxBytes) break;
+      const run = { rows: [], next: null };
+      runs.push(run);
+      for (const row of mayClaim ? (table.queues.get(aggregateId) ?? []) : []) {
+        if (row.status === 'IN_FLIGHT' && behind.includes(row.token)) continue;
+        if (!table.isDue(row)) break;
+        const full = run.rows.length === maxRows || bytes >= maxBytes || run.rows[0]?.status === 'FAILED';
+        if (full || row.insertedAt > writtenBy) {
+          if (run.rows.length > 0)
+            run.next = { eventType: row.eventType, logicalDestination: null, since: row.insertedAt };
+          break;
+        }
+        if (table.refuses.has(row)) throw new RowRefused('a constraint objects');
+        run.rows.push(row);
+        bytes += row.bytes;
+      }
+    }
+    for (const run of runs) run.rows = run.rows.map((row) => take(row, token));
+    return { token, runs };
+  }
+
+  function take(row, token) {
+    if (row.status === 'IN_FLIGHT') row.dueSince = row.nextAttemptAt;
+    table.update(row, { status: 'IN_FLIGHT', token, nextAttemptAt: table.now + settings.inFlightTimeout });
+    const { eventId, aggregateId, eventType, attempts, bytes, insertedAt, outageAt, payload = '{}' } = row;
+    return {
+      ...{ eventId, aggregateId, eventType, attempts, bytes, payload },
+      ...{ occurredAt: '', correlationId: eventId, idempotencyKey: eventId, neverDue: false, replays: 0 },
+      ...{ headers: null, canonical: null, envelope: null, writtenAt: insertedAt, ageMs: table.now - insertedAt },
+      outageAgeMs: outageAt === undefined ? null : table.now - outageAt,
+    };
+  }
+
+  function settle(token, settlements) {
+    const lost = [];
+    for (const { eventId, status, usesAttempt, delayMs, outage } of settlements) {
+      const row = table.rows.get(eventId);
+      if (row?.status !== 'IN_FLIGHT' || row.token !== token) {
+        lost.push(eventId);
+        continue;
+      }
+      process.onSettle(row, status);
+      const nextAttemptAt = status === 'PENDING' ? row.insertedAt : table.now + (delayMs ?? 0);
+      const attempts = row.attempts + Number(usesAttempt ?? status === 'PUBLISHED');
+      if (status === 'FAILED') row.dueSince = nextAttemptAt;
+      table.update(row, {
+        status,
+        token: undefined,
+        nextAttemptAt,
+        attempts,
+        outageAt: outage ? table.now : row.outageAt,
+      });
+    }
+    return lost;
+  }
+
+  return {
+    open: () => call('open', () => ({ schemaVersion: 4, adopted: table.origin === 'adopted' })),
+    startFinding: () => finder.startFinding(),
+    findDue: (from) => finder.findDue(from),
+    findOverlooked: (progress) => finder.findOverlooked(progress),
+    claim: (requests, maxBytes) => call('claim', () => claim(requests, maxBytes)),
+    settle: (token, settlements) => call('settle', () => settle(token, settlements)),
+    holdLease: (durationMs) =>
+      call('lease', () => {
+        const held = table.lease.holder === name || table.lease.until <= table.now;
+        if (held) table.lease = { holder: name, until: table.now + durationMs };
+        return held;
+      }),
+    releaseLease: () =>
+      call('lease', () => {
+        if (table.lease.holder === name) table.lease = { holder: undefined, until: 0 };
+      }),
+    async *reap(retentionMs) {
+      yield await call('reap', () => {
+        const isOld = (row) => row.status === 'PUBLISHED' && row.insertedAt < table.now - retentionMs;
+        return [...table.rows.values()].filter((row) => isOld(row) && table.rows.delete(row.eventId)).length;
+      });
+    },
+    backlog: () =>
+      call('backlog', () => {
+        const counts = Object.fromEntries(statuses.map((status) => [status, 0]));
+        for (const { status } of table.rows.values()) counts[status]++;
+        const oldestSnapshot = { seconds: 0, transactions: 0 };
+        return { counts, blockedAggregates: counts.FAILED + counts.DEAD, lag: [], oldest: undefined, oldestSnapshot };
+      }),
+    now: () => table.now,
+    close: async () => {},
+  };
+}
