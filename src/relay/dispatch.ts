@@ -1,8 +1,10 @@
 import type { Message } from '../outbox/sink.ts';
 import type { Head, Row } from '../outbox/store.ts';
+import type { OutboxRelay } from '../spec/schema.ts';
+import { ownerOf } from '../spec/settings.ts';
 import { Destination, SinkShare } from './destination.ts';
-import { type FormatOptions, toMessage } from './message/formats.ts';
-import type { Route, Router } from './message/routing.ts';
+import { toMessage } from './message/formats.ts';
+import { createRouter, onlyRoute, type Route } from './message/routing.ts';
 import { assertSound, Unfit } from './message/unfit.ts';
 import type { FailedOutcome } from './outcomes.ts';
 import type { SinkHealth } from './sink-health.ts';
@@ -23,13 +25,18 @@ export interface Dispatch {
   prepare(row: Row): Outgoing;
   /** Stands for the destination of the rows that are unfit to send. */
   readonly nowhere: Destination;
+  /** Where every event goes, if the routing knows one place alone. */
+  readonly only: Destination | undefined;
 }
 
-export function createDispatch(
-  route: Router,
-  sinks: readonly SinkHealth[],
-  options: FormatOptions & { readonly maxEventBytes: number },
-): Dispatch {
+export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth[]): Dispatch {
+  const { spec } = resource;
+  const route = createRouter(spec);
+  const only = onlyRoute(spec);
+  const options = {
+    verifyChecksum: spec.routing.canonical.verifyChecksum,
+    source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
+  };
   const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink() }]));
   // The spec refuses a route to a sink that it does not list.
   const sinkOf = ({ sink }: Route) => byName.get(sink) as NonNullable<ReturnType<typeof byName.get>>;
@@ -37,6 +44,7 @@ export function createDispatch(
   const nowhere = new Destination(new SinkShare());
   return {
     nowhere,
+    only: only && sinkOf(only).topic(only.topic),
     destinationOf(aggregateId, { eventType, logicalDestination }) {
       const found = route({ aggregateId, eventType }, logicalDestination);
       return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
@@ -45,7 +53,7 @@ export function createDispatch(
       const { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs } = whole;
       const row = { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs };
       try {
-        assertSound(whole, options.maxEventBytes);
+        assertSound(whole, spec.delivery.maxEventBytes);
         const found = route(whole, whole.canonical?.logical_destination ?? null);
         if (typeof found === 'string') {
           return { row, destination: unrouted, via: null, outcome: { kind: 'UNAVAILABLE', cause: found } };

@@ -1,19 +1,23 @@
 import type { Outgoing } from './dispatch.ts';
 import { type Candidate, merge } from './line.ts';
 import type { Claim } from './recorder.ts';
+import type { Sending } from './send-run.ts';
 import { tuning } from './tuning.ts';
+
+const none: readonly never[] = [];
 
 /**
  * One aggregate's rows in one claim. It is `asked` for, is `claimed` and may wait for the run ahead of it, is `sending`
  * until each row has an outcome, is then `sent`, and is `released` once those are recorded.
  */
-export class Run {
+export class Run implements Sending {
   readonly candidate: Candidate;
   stage: 'asked' | 'claimed' | 'sending' | 'sent' | 'released' = 'asked';
   claim: Claim | undefined;
-  events: readonly Outgoing[] = [];
-  /** How many of the events may be sent. The rest go back. */
+  events: readonly Outgoing[] = none;
   admitted = 0;
+  confirmed = 0;
+  failed = false;
   /** None of its events has failed or gone back, so far. */
   whole = true;
   /** The same aggregate's run before this one, if that was still held when this one was asked for. */
@@ -34,12 +38,19 @@ export class Run {
   }
 
   /** Of the runs ahead that are still in flight in the database. */
-  tokensAhead(): string[] {
-    const tokens: string[] = [];
+  tokensAhead(): readonly string[] {
+    let tokens: readonly string[] = none;
     for (let run = this.ahead; run && run.stage !== 'released'; run = run.ahead) {
-      if (run.claim) tokens.push(run.claim.token);
+      if (run.claim) tokens = [...tokens, run.claim.token];
     }
     return tokens;
+  }
+
+  /** Its events' content is no longer needed. */
+  markSent(): void {
+    this.stage = 'sent';
+    this.whole &&= this.confirmed === this.events.length;
+    this.events = none;
   }
 
   keep(candidate: Candidate): void {

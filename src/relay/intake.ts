@@ -68,7 +68,7 @@ export class Intake {
 
   /** Begins the calls that are due, and returns when to call it again at the latest. */
   ask(now: number, lastClaimAt: number): number {
-    const { store, line, settings, begin } = this.parts;
+    const { store, dispatch, line, settings, begin } = this.parts;
     if (this.mode === 'paused') {
       this.mode = 'starting';
       this.starting = begin(() => store.startFinding());
@@ -81,6 +81,8 @@ export class Intake {
     const wakeAt = this.overlooked ? never : this.overlookedAt;
     if (this.due || line.claimable(now, settings.batchSize) >= settings.batchSize) return wakeAt;
 
+    // With one destination there is nothing to gain by passing over its events.
+    if (dispatch.only && !line.runsLow(dispatch.only)) return wakeAt;
     const frontAt = Math.max(this.pollAt, Math.min(this.lookAheadAt, lastClaimAt + tuning.polls.busyMs));
     const marked = this.bookmarks.earliest((destination) => line.runsLow(destination));
     if (!marked && now < frontAt) return Math.min(wakeAt, frontAt);
@@ -118,7 +120,7 @@ export class Intake {
     const { minMs, shareOfQuiet, busyRestFactor } = tuning.polls;
     this.bookmarks.advance(due);
     const fruitful = this.admit(due.heads, due.from) > 0;
-    if (fruitful) this.foundAt = endedAt;
+    if (fruitful && atFront) this.foundAt = endedAt;
     const tookMs = endedAt - startedAt;
     if (due.end) {
       const waitMs = Math.max(minMs, (endedAt - this.foundAt) * shareOfQuiet, tookMs);
@@ -147,7 +149,7 @@ export class Intake {
         }
       }
       if (!known) news++;
-      this.add({ aggregateId, destination, since, until, rows, maxCompany: never });
+      this.add({ aggregateId, destination, since, until, rows, maxCompany: undefined });
     }
     return news;
   }

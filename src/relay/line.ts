@@ -11,8 +11,8 @@ export interface Candidate {
   until: number;
   /** How many rows are known. */
   rows: number;
-  /** The most candidates that may share its claim. It halves whenever the database refuses that claim. */
-  maxCompany: number;
+  /** Once the database has refused a claim that it was in: the most candidates that may share its next. */
+  maxCompany: number | undefined;
 }
 
 /** Adds what `other` knows about the same aggregate. The two may have seen the same rows. */
@@ -102,7 +102,7 @@ export class Line {
       const runs: number = full ? 0 : (wanted.get(destination) ?? destination.runsWanted(now));
       const runRows = runs > 0 ? Math.min(candidate.rows, destination.longestRun(batchRows)) : 0;
       if (runs > 0) {
-        maxCompany = Math.min(maxCompany, candidate.maxCompany);
+        maxCompany = Math.min(maxCompany, candidate.maxCompany ?? maxCompany);
         full = taken.length >= maxCompany || rows + runRows > batchRows;
       }
       if (runs > 0 && !full) {

@@ -17,6 +17,13 @@ export class FailureRation {
   }
 }
 
+/** One call of a sink. */
+export interface Write {
+  readonly queuedAt: number;
+  /** Its place in the queue when it was made, from 1. Zero once it has left the queue. */
+  place: number;
+}
+
 /**
  * How fast one destination takes writes. Sending writes it, and the scheduler reads it to claim no more than will
  * soon be tried: a row that waits in this process is a row that another relay cannot send in its turn.
@@ -30,16 +37,19 @@ export class Pace {
   /** When a write was last given up because its claim had run out in the sink's queue. */
   overranAt = Number.NEGATIVE_INFINITY;
 
-  /** Returns the write's place in the queue, from 1. */
-  enqueue(): number {
-    return ++this.queued;
+  enqueue(now: number): Write {
+    return { queuedAt: now, place: ++this.queued };
   }
 
-  dequeue(place: number, waitedMs: number): void {
+  /** Notes that the write has begun, or has been answered without beginning. Only the first call counts. */
+  dequeue(write: Write, now: number): void {
+    if (write.place === 0) return;
     const { min, targetMs } = tuning.queue;
-    this.queued--;
+    const waitedMs = now - write.queuedAt;
     if (waitedMs < targetMs / 2) this.queueLimit++;
-    else if (waitedMs > targetMs) this.queueLimit = Math.max(min, Math.floor((place * targetMs) / waitedMs));
+    else if (waitedMs > targetMs) this.queueLimit = Math.max(min, Math.floor((write.place * targetMs) / waitedMs));
+    this.queued--;
+    write.place = 0;
   }
 
   /** A run that went in one write would have taken no longer had it been longer. */

@@ -5,10 +5,9 @@ import type { Backlog, Store } from '../outbox/store.ts';
 import { ConfigError, messageOf, Refusal } from '../spec/errors.ts';
 import type { RelayProblem, RelayReport } from '../spec/report.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
-import { ownerOf, settingsOf } from '../spec/settings.ts';
+import { settingsOf } from '../spec/settings.ts';
 import { createDispatch } from './dispatch.ts';
 import { createLeadership } from './leader.ts';
-import { createRouter } from './message/routing.ts';
 import { createProblems } from './problems.ts';
 import { createRecorder } from './recorder.ts';
 import { createScheduler } from './scheduler.ts';
@@ -56,11 +55,7 @@ export function createRelay(parts: RelayParts): Relay {
   const scheduler = createScheduler({
     ...common,
     recorder,
-    dispatch: createDispatch(createRouter(spec), sinks, {
-      maxEventBytes: settings.maxEventBytes,
-      verifyChecksum: spec.routing.canonical.verifyChecksum,
-      source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
-    }),
+    dispatch: createDispatch(resource, sinks),
     sendRun: createSender({ ...common, recorder, random }),
     mayClaim: () => !standby() && sinks.some(({ reachable }) => reachable),
   });

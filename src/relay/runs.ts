@@ -6,7 +6,7 @@ import type { Dispatch, Outgoing } from './dispatch.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Intake } from './intake.ts';
 import type { Claim, Recorder } from './recorder.ts';
-import type { SendRun, Sent } from './send-run.ts';
+import type { SendRun } from './send-run.ts';
 import { tuning } from './tuning.ts';
 
 export interface RunParts {
@@ -23,7 +23,7 @@ export interface RunParts {
 
 /** Takes each run from its claim to its release. */
 export class Runs {
-  private ended: [Run, Sent][] = [];
+  private readonly ended: Run[] = [];
   private readonly recording: (Call<void> & { readonly runs: readonly Run[] })[] = [];
   private readonly parts: RunParts;
 
@@ -46,7 +46,7 @@ export class Runs {
       const destination = dispatch.destinationOf(aggregateId, next);
       const left = { until: Math.max(until, next.since), rows: Math.max(1, known - rows.length) };
       if (run.next) Object.assign(run.next, { destination, since: next.since });
-      run.keep({ aggregateId, destination, since: next.since, ...left, maxCompany: Number.POSITIVE_INFINITY });
+      run.keep({ aggregateId, destination, since: next.since, ...left, maxCompany: undefined });
     }
     if (run.ahead?.stage !== 'sending' && run.ahead?.stage !== 'claimed') this.send(run);
   }
@@ -61,7 +61,8 @@ export class Runs {
   collect(): void {
     const { begin, recorder } = this.parts;
     if (this.ended.length > 0) {
-      const runs = this.ended.splice(0).map(([run, sent]) => this.finish(run, sent));
+      const runs = this.ended.splice(0);
+      for (const run of runs) this.finish(run);
       this.recording.push(Object.assign(begin(recorder.flushed), { runs }));
     }
     while (this.recording[0]?.result) for (const run of this.recording.shift()?.runs ?? []) this.release(run);
@@ -84,38 +85,44 @@ export class Runs {
   }
 
   private send(run: Run): void {
-    const { sendRun, wake } = this.parts;
     // Rows behind a run that was not confirmed whole are no longer next, and must not be sent.
-    const isNext = run.ahead?.whole ?? true;
-    run.whole &&= isNext;
+    if (run.ahead && !run.ahead.whole) {
+      this.free(run);
+      run.admitted = 0;
+      run.whole = false;
+    }
     run.stage = 'sending';
     run.candidate.destination.runStarted();
-    void sendRun(run.claim as Claim, run.events, isNext ? run.admitted : 0).then((sent) => {
-      this.ended.push([run, sent]);
-      wake();
-    });
+    void this.parts.sendRun(run.claim as Claim, run, this.noteEnd);
     if (run.letsClaimAhead) this.offerNext(run);
   }
 
-  private finish(run: Run, { confirmed, failed }: Sent): Run {
-    const { events, candidate } = run;
-    for (let index = 0; index < run.admitted; index++) {
-      const event = events[index] as Outgoing;
-      event.destination.hold(-this.weigh(event));
-    }
-    run.stage = 'sent';
-    run.events = [];
-    run.whole &&= confirmed === events.length;
+  private readonly noteEnd = (run: Run): void => {
+    this.ended.push(run);
+    this.parts.wake();
+  };
+
+  private finish(run: Run): void {
+    const { events, confirmed, candidate } = run;
+    this.free(run);
+    run.markSent();
     const unsent = events[confirmed];
     // A failed event is found again when it is due, and that claim tells of the rest.
-    if (unsent && !failed) {
+    if (unsent && !run.failed) {
       const { destination, row } = unsent;
       const until = Math.max(candidate.until, run.claimedUpTo);
       if (run.next) run.next.destination = destination;
       run.keep({ ...candidate, destination, since: row.writtenAt, until, rows: events.length - confirmed });
     }
     if (run.behind?.stage === 'claimed') this.send(run.behind);
-    return run;
+  }
+
+  /** Gives back the room that the admitted events took. */
+  private free({ events, admitted }: Run): void {
+    for (let index = 0; index < admitted; index++) {
+      const event = events[index] as Outgoing;
+      event.destination.hold(-this.weigh(event));
+    }
   }
 
   private release(run: Run): void {

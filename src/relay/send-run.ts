@@ -4,19 +4,24 @@ import type { Message, Outcome } from '../outbox/sink.ts';
 import type { Settings } from '../spec/settings.ts';
 import type { Outgoing } from './dispatch.ts';
 import { type FailedOutcome, judge } from './outcomes.ts';
+import type { Write } from './pace.ts';
 import type { Problems } from './problems.ts';
 import type { Claim, Recorder } from './recorder.ts';
 import { errorCodes, type Meter } from './signals.ts';
 
-export interface Sent {
-  /** How many of the run's first events were confirmed. */
-  readonly confirmed: number;
-  /** The event after them is now FAILED or DEAD. */
-  readonly failed: boolean;
+/** One aggregate's claimed events, in order, and what has become of them. */
+export interface Sending {
+  readonly events: readonly Outgoing[];
+  /** How many of the first events may be sent. */
+  readonly admitted: number;
+  /** How many of them have been confirmed. */
+  confirmed: number;
+  /** The event after those is FAILED or DEAD. */
+  failed: boolean;
 }
 
-/** Sends the first `count` of one aggregate's claimed events. Each event gets an outcome, or is handed back. */
-export type SendRun = (claim: Claim, events: readonly Outgoing[], count: number) => Promise<Sent>;
+/** Each event gets an outcome or is handed back, and then `done` is called. */
+export type SendRun = <Run extends Sending>(claim: Claim, run: Run, done: (run: Run) => void) => Promise<void>;
 
 export interface SenderParts {
   readonly settings: Settings;
@@ -34,35 +39,43 @@ type Sendable = Outgoing & { readonly via: object };
 export function createSender(parts: SenderParts): SendRun {
   const { settings, recorder, problems, log, meter, clock, random, stop } = parts;
 
-  async function sendRun(claim: Claim, events: readonly Outgoing[], count: number): Promise<Sent> {
+  const sendRun: SendRun = async (claim, run, done) => {
+    const { events } = run;
     const startedAt = clock.now();
-    let confirmed = 0;
-    let failed = false;
+    let now = startedAt;
     let writes = 0;
 
     // Each write waits for the confirmation of the one before it, and any other answer ends the run.
-    while (confirmed < count && !failed) {
-      const first = events[confirmed] as Outgoing;
-      if (!mayStart(claim, first, clock.now())) break;
-      const outcome = first.via ? await write(claim, first, oneWrite(first, events, confirmed, count)) : first.outcome;
+    for (; run.confirmed < run.admitted && !run.failed; writes++) {
+      const first = events[run.confirmed] as Outgoing;
+      if (!mayStart(claim, first, now)) break;
+      let outcome: Outcome;
+      if (first.via) {
+        const write = first.destination.pace.enqueue(now);
+        outcome = await first.via.publish(oneWrite(first, run), () => begin(claim, first, write));
+        now = clock.now();
+        noteAnswer(first, write, outcome, now);
+      } else {
+        outcome = first.outcome;
+      }
+
       if (outcome.kind === 'NOT_STARTED') break;
-      writes++;
       if (outcome.kind === 'CONFIRMED') {
-        for (const end = confirmed + outcome.count; confirmed < end; confirmed++) {
-          recordPublished(claim, events[confirmed] as Outgoing);
+        for (let count = 0; count < outcome.count; count++) {
+          recordPublished(claim, events[run.confirmed++] as Outgoing, now);
         }
       } else {
-        recordFailure(claim, first, outcome);
-        failed = true;
+        recordFailure(claim, first, outcome, now);
+        run.failed = true;
       }
     }
 
-    for (let index = confirmed + Number(failed); index < events.length; index++) {
+    for (let index = run.confirmed + Number(run.failed); index < events.length; index++) {
       recorder.record(claim, { status: 'PENDING', eventId: (events[index] as Outgoing).row.eventId });
     }
-    if (confirmed > 0) events[0]?.destination.pace.ran(confirmed, writes, clock.now() - startedAt);
-    return { confirmed, failed };
-  }
+    if (run.confirmed > 0) events[0]?.destination.pace.ran(run.confirmed, writes, now - startedAt);
+    done(run);
+  };
 
   /**
    * A write must end before its claim does, or another relay could send the same rows meanwhile. And once older rows
@@ -72,47 +85,37 @@ export function createSender(parts: SenderParts): SendRun {
     return !stop.aborted && now < claimedAt + settings.startWithin && claimedAt > destination.pace.overranAt;
   }
 
-  /** Gives the sink one write, and notes what its answer shows about the destination. */
-  function write(claim: Claim, first: Sendable, messages: readonly Message[]): Promise<Outcome> {
-    const { via, message, destination } = first;
-    const { pace } = destination;
-    const queuedAt = clock.now();
-    let place = pace.enqueue();
-    const leaveQueue = (now: number): void => {
-      if (place > 0) pace.dequeue(place, now - queuedAt);
-      place = 0;
-    };
-    const begin = (): boolean => {
-      const now = clock.now();
-      leaveQueue(now);
-      if (mayStart(claim, first, now)) return true;
-      if (claim.claimedAt > pace.overranAt) pace.overranAt = now;
-      return false;
-    };
-    return via.publish(messages, begin).then((outcome) => {
-      const now = clock.now();
-      leaveQueue(now);
-      if (outcome.kind !== 'NOT_STARTED') meter.answered(via.name, (now - queuedAt) / 1000);
-      if (outcome.kind === 'CONFIRMED') {
-        via.confirmed(message.topic, outcome.scope ?? message.topic, now);
-        pace.failures.refill();
-      } else if (outcome.kind === 'UNAVAILABLE') {
-        via.troubled(message.topic, outcome.cause, outcome.retryAfterMs ?? 0, now);
-      } else if (outcome.kind === 'AMBIGUOUS' && outcome.outage) {
-        via.troubled(message.topic, outcome.cause, 0, now);
-      }
-      return outcome;
-    });
-  }
-
-  function recordPublished(claim: Claim, { row }: Outgoing): void {
-    recorder.record(claim, { status: 'PUBLISHED', eventId: row.eventId });
-    meter.confirmed((row.ageMs + clock.now() - claim.claimedAt) / 1000);
-  }
-
-  function recordFailure(claim: Claim, event: Outgoing, outcome: FailedOutcome): void {
-    const { row, via, destination } = event;
+  /** The sink asks this when the write has come to the front of its queue. */
+  function begin(claim: Claim, first: Outgoing, write: Write): boolean {
+    const { pace } = first.destination;
     const now = clock.now();
+    pace.dequeue(write, now);
+    if (mayStart(claim, first, now)) return true;
+    if (claim.claimedAt > pace.overranAt) pace.overranAt = now;
+    return false;
+  }
+
+  /** Notes what an answer shows about the destination. */
+  function noteAnswer({ via, message, destination }: Sendable, write: Write, outcome: Outcome, now: number): void {
+    destination.pace.dequeue(write, now);
+    if (outcome.kind !== 'NOT_STARTED') meter.answered(via.name, (now - write.queuedAt) / 1000);
+    if (outcome.kind === 'CONFIRMED') {
+      via.confirmed(message.topic, outcome.scope ?? message.topic, now);
+      destination.pace.failures.refill();
+    } else if (outcome.kind === 'UNAVAILABLE') {
+      via.troubled(message.topic, outcome.cause, outcome.retryAfterMs ?? 0, now);
+    } else if (outcome.kind === 'AMBIGUOUS' && outcome.outage) {
+      via.troubled(message.topic, outcome.cause, 0, now);
+    }
+  }
+
+  function recordPublished(claim: Claim, { row }: Outgoing, now: number): void {
+    recorder.record(claim, { status: 'PUBLISHED', eventId: row.eventId });
+    meter.confirmed((row.ageMs + now - claim.claimedAt) / 1000);
+  }
+
+  function recordFailure(claim: Claim, event: Outgoing, outcome: FailedOutcome, now: number): void {
+    const { row, via, destination } = event;
     const history = via
       ? via.history(event.message.topic, ('scope' in outcome && outcome.scope) || event.message.topic, now)
       : { confirmedAgoMs: Number.POSITIVE_INFINITY, troubledForMs: Number.POSITIVE_INFINITY };
@@ -136,10 +139,10 @@ export function createSender(parts: SenderParts): SendRun {
   return sendRun;
 }
 
-/** The messages from `first`, which is at `start`, on that share its sink and topic. */
-function oneWrite(first: Sendable, events: readonly Outgoing[], start: number, end: number): Message[] {
+/** The messages from `first`, the run's next, on that share its sink and topic. */
+function oneWrite(first: Sendable, { events, confirmed, admitted }: Sending): Message[] {
   const messages = [first.message];
-  for (let index = start + 1; index < end; index++) {
+  for (let index = confirmed + 1; index < admitted; index++) {
     const event = events[index];
     if (event?.via !== first.via || event.message.topic !== first.message.topic) break;
     messages.push(event.message);

@@ -26,7 +26,7 @@ export const tuning = {
 
   runs: {
     /** The batches that the runs of one destination share, so that a few long ones leave room for the others. */
-    shared: 2,
+    shared: 3,
     /** However many share them, a run may be this long. */
     minShare: 4,
     /** Where a run takes several writes, its length starts here, and is fitted to take about `targetMs`. */

@@ -11,7 +11,7 @@ export const mutants: Record<string, Patch[]> = {
     {
       file: 'relay/send-run.js',
       find: /let writes = 0;/,
-      replace: '$& for (const event of events) recordPublished(claim, event);',
+      replace: '$& for (const event of events) recordPublished(claim, event, now);',
     },
   ],
 };

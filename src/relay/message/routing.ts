@@ -18,6 +18,13 @@ export interface Routable {
 /** Gives an event's route, or in words why it has none. */
 export type Router = (event: Routable, logicalDestination: string | null) => Route | string;
 
+/** The sink and the topic of every event, if the routing knows no other. */
+export function onlyRoute(spec: RelaySpec): Route | undefined {
+  const { legacy, canonical } = spec.routing;
+  if (legacy.rules.length > 0 || canonical.enabled || legacy.topic.includes('{')) return undefined;
+  return createRouter(spec)({ aggregateId: '', eventType: '' }, null) as Route;
+}
+
 export function createRouter({ sinks, routing: { legacy, canonical } }: RelaySpec): Router {
   // The spec makes a route name its sink wherever there are several.
   const defaultSink = legacy.sink ?? sinks[0]?.name ?? '';

@@ -61,7 +61,8 @@ export class DueFinder implements Finder {
 
   async findDue(asked: Place): Promise<Due> {
     const isPoll = this.present !== undefined && !isBefore(asked, this.present);
-    this.present = undefined;
+    // A poll whose look back is full ends before the present, and the next call must get past that.
+    if (isPoll) this.present = undefined;
     const { page, from } = await (isPoll ? this.poll(asked) : this.readOn(asked));
     if (page.heads.length > 0) this.foundAt = this.clock.now();
     const upTo = page.last ?? { at: page.now, tie: 0 };

@@ -37,7 +37,7 @@ export class Lap {
     if (first) [this.startedAt, this.busyMs] = [startedAt, 0];
     this.busyMs += now - startedAt;
     this.place = reached ?? undefined;
-    this.dueAt = now + Math.min(restFor(now - startedAt, this.share(flowing)), maxRestMs);
+    this.dueAt = now + Math.min(restFor(now - startedAt, this.share(flowing, now)), maxRestMs);
     this.short = first && !reached && this.busyMs < tuning.shortLap.maxMs;
     if (reached) return;
     this.last = { busyMs: this.busyMs, tookMs: now - this.startedAt };
@@ -45,11 +45,13 @@ export class Lap {
   }
 
   /** While nothing is sent, nothing overtakes what the lap has yet to find. */
-  private share(flowing: boolean): number {
-    const { minShare, firstShare, targetMs } = tuning.lap;
+  private share(flowing: boolean, now: number): number {
+    const { minShare, hurryAfterMs, targetMs } = tuning.lap;
     if (!flowing) return minShare;
     // A lap that has outgrown the last one is of unknown length again.
-    const known = this.last && this.busyMs < 2 * this.last.busyMs ? this.last.busyMs / targetMs : firstShare;
-    return Math.min(Math.max(known, this.busyMs / targetMs, minShare), this.maxShare);
+    if (this.last && this.busyMs < 2 * this.last.busyMs) {
+      return Math.min(Math.max(this.last.busyMs / targetMs, minShare), this.maxShare);
+    }
+    return now - this.startedAt > hurryAfterMs ? this.maxShare : minShare;
   }
 }

@@ -18,10 +18,10 @@ export const tuning = {
     /** While events flow, a lap should come round in this time, if its greatest share allows. */
     targetMs: 9000,
     flowingMs: 2000,
-    minShare: 0.015,
-    /** Until a lap has shown how long it takes. */
-    firstShare: 0.1,
-    maxShare: 0.25,
+    minShare: 0.012,
+    maxShare: 0.1,
+    /** A lap of unknown length gets the greatest share once it has lasted this long. */
+    hurryAfterMs: 3000,
     /** For the stretch that the caller has passed over in part, and will come back to. */
     passedOverShare: 0.03,
     /** A slow step may have been a wait for a lock or a connection, which is no reason for a long rest. */
