@@ -32,7 +32,6 @@ export interface Dispatch {
 export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth[]): Dispatch {
   const { spec } = resource;
   const route = createRouter(spec);
-  const only = onlyRoute(spec);
   const options = {
     verifyChecksum: spec.routing.canonical.verifyChecksum,
     source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
@@ -42,10 +41,13 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
   const sinkOf = ({ sink }: Route) => byName.get(sink) as NonNullable<ReturnType<typeof byName.get>>;
   const unrouted = new Destination(new SinkShare());
   const nowhere = new Destination(new SinkShare());
+  const only = onlyRoute(spec);
+  const onlyDestination = only && sinkOf(only).topic(only.topic);
   return {
     nowhere,
-    only: only && sinkOf(only).topic(only.topic),
+    only: onlyDestination,
     destinationOf(aggregateId, { eventType, logicalDestination }) {
+      if (onlyDestination && logicalDestination === null) return onlyDestination;
       const found = route({ aggregateId, eventType }, logicalDestination);
       return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
     },
