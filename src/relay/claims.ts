@@ -25,10 +25,15 @@ export interface ClaimParts {
   readonly resultOf: <T>(call: Call<T>, activity: string) => T | undefined;
 }
 
+/** One candidate's part in a claim. */
+interface Asked extends RunRequest {
+  readonly candidate: Candidate;
+  readonly run: Run;
+}
+
 interface Open {
   readonly call: Call<Claimed>;
-  readonly runs: readonly Run[];
-  readonly requests: readonly RunRequest[];
+  readonly asked: readonly Asked[];
 }
 
 /** Claims the oldest candidates of the line, a batch at a time. */
@@ -71,80 +76,79 @@ export class Claims {
       this.open.splice(index, 1);
       const { result } = ended.call;
       if (!result?.ok && result?.error instanceof RowRefused) {
-        this.narrowDown(ended.runs, result.error, now);
+        this.narrowDown(ended.asked, result.error, now);
         continue;
       }
       const claimed = this.parts.resultOf(ended.call, 'claim');
       if (claimed) this.distribute(ended, claimed);
-      else for (const run of ended.runs) this.putBack(run);
+      else for (const each of ended.asked) this.putBack(each);
+      // A call that has grown old would keep the rows alive until a full collection.
+      ended.call.result = undefined;
     }
   }
 
   private claim(candidates: readonly Candidate[], batchRows: number, now: number): void {
     const { store, holdings, intake, settings, begin } = this.parts;
     for (const { destination } of candidates) destination.runAskedFor(now);
-    const runs = candidates.map((candidate) => holdings.open(candidate));
     const longest = ({ destination }: Candidate): number => destination.longestRun(batchRows);
     // What the known rows leave of the batch is shared out, since more may have been written.
     const known = candidates.reduce((sum, candidate) => sum + Math.min(candidate.rows, longest(candidate)), 0);
     const spare = Math.floor(Math.max(0, batchRows - known) / candidates.length);
-    const requests = runs.map((run): RunRequest => {
-      const { aggregateId, destination, since, rows } = run.candidate;
-      return {
-        aggregateId,
-        maxRows: Math.min(rows + spare, longest(run.candidate)),
-        writtenBy: Math.max(since, intake.turnOf(destination)),
-        behind: run.tokensAhead(),
-      };
+    const asked = candidates.map((candidate): Asked => {
+      const { aggregateId, destination, since, rows } = candidate;
+      const run = holdings.open(candidate);
+      const maxRows = Math.min(rows + spare, longest(candidate));
+      const writtenBy = Math.max(since, intake.turnOf(destination));
+      return { aggregateId, maxRows, writtenBy, behind: run.tokensAhead(), candidate, run };
     });
-    this.open.push({ call: begin(() => store.claim(requests, settings.batchBytes)), runs, requests });
+    this.open.push({ call: begin(() => store.claim(asked, settings.batchBytes)), asked });
     this.lastClaimAt = now;
   }
 
-  private distribute({ call, runs, requests }: Open, { token, runs: claimed }: Claimed): void {
+  private distribute({ call, asked }: Open, { token, runs: claimed }: Claimed): void {
     const { settings, meter } = this.parts;
     const rows = claimed.reduce((sum, run) => sum + run.rows.length, 0);
     const claimedAt = call.startedAt;
     const claim = { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows };
     let bytes = 0;
-    for (const [index, run] of runs.entries()) {
+    asked.forEach((each, index) => {
       const got = claimed[index];
-      const { writtenBy } = requests[index] as RunRequest;
+      const { run, candidate, writtenBy } = each;
       if (!got) {
-        this.putBack(run);
+        this.putBack(each);
       } else if (got.rows.length > 0) {
         for (const row of got.rows) if (row.bytes <= settings.maxEventBytes) bytes += row.bytes;
-        this.parts.runs.claimed(run, claim, got);
+        this.parts.runs.claimed(run, candidate, claim, got);
       } else {
         // Its older rows are gone, and the newer ones were not yet in turn.
-        if (run.candidate.until > writtenBy) run.keep({ ...run.candidate, since: writtenBy + tuning.outOfTurnMs });
+        if (candidate.until > writtenBy) run.keep({ ...candidate, since: writtenBy + tuning.outOfTurnMs });
         this.parts.runs.abandon(run);
       }
-    }
+    });
     if (rows === 0) return;
     this.bytesPerRow = Math.max(1, bytes / rows);
     meter.claimed(rows);
   }
 
   /** One row that the database objects to fails a whole claim, but must hold up no other aggregate. */
-  private narrowDown(runs: readonly Run[], error: RowRefused, now: number): void {
-    const [only] = runs;
-    if (only && runs.length === 1) {
+  private narrowDown(asked: readonly Asked[], error: RowRefused, now: number): void {
+    const [only] = asked;
+    if (only && asked.length === 1) {
       if (this.refused.size === 0) this.retryRefusedAt = now + this.parts.settings.retry.baseDelay;
-      this.refused.add(only.candidate.aggregateId);
-      this.parts.problems.refused(only.candidate.aggregateId, error.message);
-      this.parts.runs.abandon(only);
+      this.refused.add(only.aggregateId);
+      this.parts.problems.refused(only.aggregateId, error.message);
+      this.parts.runs.abandon(only.run);
       return;
     }
-    for (const run of runs) {
-      run.candidate.maxCompany = Math.ceil(runs.length / 2);
-      this.putBack(run);
+    for (const each of asked) {
+      each.candidate.maxCompany = Math.ceil(asked.length / 2);
+      this.putBack(each);
     }
   }
 
-  private putBack(run: Run): void {
+  private putBack({ run, candidate }: Asked): void {
     const { next } = run;
-    run.next = run.candidate;
+    run.next = candidate;
     if (next) run.keep(next);
     this.parts.runs.abandon(run);
   }

@@ -1,3 +1,4 @@
+import type { Destination } from './destination.ts';
 import type { Outgoing } from './dispatch.ts';
 import { type Candidate, merge } from './line.ts';
 import type { Claim } from './recorder.ts';
@@ -11,7 +12,9 @@ const none: readonly never[] = [];
  * until each row has an outcome, is then `sent`, and is `released` once those are recorded.
  */
 export class Run implements Sending {
-  readonly candidate: Candidate;
+  readonly aggregateId: string;
+  /** Where its first event was expected to go. */
+  readonly destination: Destination;
   stage: 'asked' | 'claimed' | 'sending' | 'sent' | 'released' = 'asked';
   claim: Claim | undefined;
   events: readonly Outgoing[] = none;
@@ -28,8 +31,9 @@ export class Run implements Sending {
   /** What to claim of the aggregate once that is possible. */
   next: Candidate | undefined;
 
-  constructor(candidate: Candidate) {
-    this.candidate = candidate;
+  constructor({ aggregateId, destination }: Candidate) {
+    this.aggregateId = aggregateId;
+    this.destination = destination;
   }
 
   /** Whether the aggregate's next run may be claimed before this one is released. It pays only where runs are long. */
@@ -87,8 +91,7 @@ export class Holdings {
 
   /** A run that got no rows can be released before the one ahead of it, which then holds the aggregate again. */
   release(run: Run): void {
-    const { aggregateId } = run.candidate;
-    const { ahead } = run;
+    const { aggregateId, ahead } = run;
     run.stage = 'released';
     run.ahead = undefined;
     if (this.latest.get(aggregateId) !== run) return;

@@ -5,7 +5,7 @@ import { Bookmarks } from './bookmarks.ts';
 import type { Begin, Call } from './call.ts';
 import type { Destination } from './destination.ts';
 import type { Dispatch } from './dispatch.ts';
-import type { Holdings } from './holdings.ts';
+import type { Holdings, Run } from './holdings.ts';
 import type { Candidate, Line } from './line.ts';
 import { tuning } from './tuning.ts';
 
@@ -62,7 +62,8 @@ export class Intake {
 
   /** Takes a candidate that a run has left behind. One that is not yet in turn will be found when it is. */
   offer(candidate: Candidate): void {
-    if (candidate.since <= this.bookmarks.placeOf(candidate.destination).at + tuning.outOfTurnMs) this.add(candidate);
+    const inTurn = candidate.since <= this.bookmarks.placeOf(candidate.destination).at + tuning.outOfTurnMs;
+    if (inTurn) this.add(candidate, this.parts.holdings.of(candidate.aggregateId));
     else if (this.due) this.undecided.push(candidate);
   }
 
@@ -139,7 +140,7 @@ export class Intake {
       // The store was asked while these very rows were being claimed.
       if (run && until <= run.claimedUpTo) continue;
       const destination = dispatch.destinationOf(aggregateId, head);
-      const known = line.has(aggregateId) || run?.next !== undefined;
+      const known = run?.next !== undefined || line.has(aggregateId);
       if (from && !known) {
         if (since > (this.bookmarks.markOf(destination)?.at ?? never)) continue;
         if (!run && line.isFull(destination)) {
@@ -149,15 +150,14 @@ export class Intake {
         }
       }
       if (!known) news++;
-      this.add({ aggregateId, destination, since, until, rows, maxCompany: undefined });
+      this.add({ aggregateId, destination, since, until, rows, maxCompany: undefined }, run);
     }
     return news;
   }
 
   /** An aggregate that is held waits with its run, unless it may be claimed ahead. */
-  private add(candidate: Candidate): void {
-    const { line, holdings } = this.parts;
-    const run = holdings.of(candidate.aggregateId);
+  private add(candidate: Candidate, run: Run | undefined): void {
+    const { line } = this.parts;
     if (!run || run.letsClaimAhead || line.has(candidate.aggregateId)) line.add(candidate);
     else run.keep(candidate);
   }

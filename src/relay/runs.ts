@@ -5,6 +5,7 @@ import type { Begin, Call } from './call.ts';
 import type { Dispatch, Outgoing } from './dispatch.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Intake } from './intake.ts';
+import type { Candidate } from './line.ts';
 import type { Claim, Recorder } from './recorder.ts';
 import type { SendRun } from './send-run.ts';
 import { tuning } from './tuning.ts';
@@ -32,9 +33,9 @@ export class Runs {
   }
 
   /** Sends the rows that a claim has brought, or has them wait for the run ahead. */
-  claimed(run: Run, claim: Claim, { rows, next }: ClaimedRun): void {
+  claimed(run: Run, candidate: Candidate, claim: Claim, { rows, next }: ClaimedRun): void {
     const { dispatch } = this.parts;
-    const { aggregateId, until, rows: known } = run.candidate;
+    const { aggregateId, until, rows: known } = candidate;
     run.stage = 'claimed';
     run.claim = claim;
     run.events = rows.map(dispatch.prepare);
@@ -53,7 +54,7 @@ export class Runs {
 
   /** Lets go of a run for which nothing was claimed. */
   abandon(run: Run): void {
-    run.candidate.destination.runStarted();
+    run.destination.runStarted();
     this.release(run);
   }
 
@@ -69,12 +70,12 @@ export class Runs {
   }
 
   /** A run stops short of an event for another destination, if that one is full or has older events waiting. */
-  private admit({ events, candidate }: Run): number {
+  private admit({ events, destination: expected }: Run): number {
     const { intake, dispatch, clock } = this.parts;
     let admitted = 0;
     for (const event of events) {
       const { destination, row } = event;
-      if (destination !== candidate.destination && destination !== dispatch.nowhere) {
+      if (destination !== expected && destination !== dispatch.nowhere) {
         const inTurn = row.writtenAt <= intake.turnOf(destination);
         if (!inTurn || !destination.hasRoom(clock.now(), tuning.room.detour)) break;
       }
@@ -92,7 +93,7 @@ export class Runs {
       run.whole = false;
     }
     run.stage = 'sending';
-    run.candidate.destination.runStarted();
+    run.destination.runStarted();
     void this.parts.sendRun(run.claim as Claim, run, this.noteEnd);
     if (run.letsClaimAhead) this.offerNext(run);
   }
@@ -103,16 +104,16 @@ export class Runs {
   };
 
   private finish(run: Run): void {
-    const { events, confirmed, candidate } = run;
+    const { events, confirmed, aggregateId, claimedUpTo } = run;
     this.free(run);
     run.markSent();
     const unsent = events[confirmed];
     // A failed event is found again when it is due, and that claim tells of the rest.
     if (unsent && !run.failed) {
       const { destination, row } = unsent;
-      const until = Math.max(candidate.until, run.claimedUpTo);
+      const rows = events.length - confirmed;
       if (run.next) run.next.destination = destination;
-      run.keep({ ...candidate, destination, since: row.writtenAt, until, rows: events.length - confirmed });
+      run.keep({ aggregateId, destination, since: row.writtenAt, until: claimedUpTo, rows, maxCompany: undefined });
     }
     if (run.behind?.stage === 'claimed') this.send(run.behind);
   }
@@ -127,7 +128,7 @@ export class Runs {
 
   private release(run: Run): void {
     this.parts.holdings.release(run);
-    run.candidate.destination.runReleased();
+    run.destination.runReleased();
     this.offerNext(run);
   }
 

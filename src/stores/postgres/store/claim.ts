@@ -95,7 +95,7 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
       SELECT n, place, CASE WHEN last THEN next END AS next, bytes, never_due, tid FROM unbroken WHERE place = places_held
     ) claimed
     WHERE event.ctid = claimed.tid
-    RETURNING n::int, place::int,
+    RETURNING n::int, nullif(place, 1)::int,
       CASE WHEN claimed.next IS NOT NULL THEN (
         SELECT json_build_object('eventType', substr(event_type::text, 1, 1000),
           'logicalDestination', substr(logical_destination::text, 1, 1000), 'since', ${writtenAt} / 1000::float8)
@@ -109,13 +109,13 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
       CASE WHEN ${fits} AND ${isCanonical}
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
-      attempt_count::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      ${millisecondsSince('outage_at')}, never_due, ${writtenAt}::float8`;
+      nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
+      ${millisecondsSince('outage_at')}, nullif(never_due, false), ${writtenAt}::float8`;
 }
 
 type Returned = [
   request: number,
-  place: number,
+  place: number | null,
   next: ClaimedRun['next'],
   bytes: number,
   eventId: string,
@@ -162,7 +162,8 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
     let bytes = 0;
     let reached = 0;
     for (const values of returned) {
-      const [n, place, next, size] = values;
+      const { 0: n, 1: later, 2: next, 3: size } = values;
+      const place = later ?? 1;
       const run = runs[n - 1] as (typeof runs)[number];
       // Most runs have one row, and an empty array would grow by seventeen.
       if (run.rows.length === 0) run.rows = Array(place);
