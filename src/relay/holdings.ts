@@ -1,3 +1,4 @@
+import { AggregateMap } from './aggregate-map.ts';
 import type { Destination } from './destination.ts';
 import type { Outgoing } from './dispatch.ts';
 import { type Candidate, merge } from './line.ts';
@@ -65,7 +66,7 @@ export class Run implements Sending {
 
 /** The aggregates that this process holds, each with its latest run. */
 export class Holdings {
-  private readonly latest = new Map<string, Run>();
+  private readonly latest = new AggregateMap<Run>();
 
   get size(): number {
     return this.latest.size;

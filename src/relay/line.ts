@@ -1,3 +1,4 @@
+import { AggregateMap } from './aggregate-map.ts';
 import type { Destination } from './destination.ts';
 import { tuning } from './tuning.ts';
 
@@ -28,7 +29,7 @@ export function merge(candidate: Candidate, other: Candidate): void {
 export class Line {
   private candidates: Candidate[] = [];
   private sorted = true;
-  private readonly byAggregate = new Map<string, Candidate>();
+  private byAggregate = new AggregateMap<Candidate>();
   /** For each destination in the line, the `since` of its first candidate. */
   private readonly oldest = new Map<Destination, number>();
   private readonly batch: number;
@@ -42,7 +43,7 @@ export class Line {
   }
 
   has(aggregateId: string): boolean {
-    return this.byAggregate.has(aggregateId);
+    return this.byAggregate.get(aggregateId) !== undefined;
   }
 
   oldestOf(destination: Destination): number {
@@ -125,7 +126,7 @@ export class Line {
   clear(): void {
     for (const candidate of this.candidates) this.uncount(candidate);
     this.candidates = [];
-    this.byAggregate.clear();
+    this.byAggregate = new AggregateMap();
   }
 
   private count({ destination, since }: Candidate): void {
