@@ -54,7 +54,7 @@ export class Claims {
   ask(now: number): void {
     const { line, recorder, settings } = this.parts;
     if (now >= this.retryRefusedAt) this.refused.clear();
-    const batchRows = Math.min(settings.batchSize, Math.ceil(settings.batchBytes / this.bytesPerRow));
+    const batchRows = Math.min(settings.batchSize, Math.ceil(tuning.batchBytes / this.bytesPerRow));
     while (
       this.open.length < tuning.claims.maxOpen &&
       recorder.waiting <= tuning.claims.maxUnrecorded * settings.batchSize &&
@@ -88,7 +88,7 @@ export class Claims {
   }
 
   private claim(candidates: readonly Candidate[], batchRows: number, now: number): void {
-    const { store, holdings, intake, settings, begin } = this.parts;
+    const { store, holdings, intake, begin } = this.parts;
     for (const { destination } of candidates) destination.runAskedFor(now);
     const longest = ({ destination }: Candidate): number => destination.longestRun(batchRows);
     // What the known rows leave of the batch is shared out, since more may have been written.
@@ -101,7 +101,7 @@ export class Claims {
       const writtenBy = Math.max(since, intake.turnOf(destination));
       return { aggregateId, maxRows, writtenBy, behind: run.tokensAhead(), candidate, run };
     });
-    this.open.push({ call: begin(() => store.claim(asked, settings.batchBytes)), asked });
+    this.open.push({ call: begin(() => store.claim(asked, tuning.batchBytes)), asked });
     this.lastClaimAt = now;
   }
 

@@ -140,7 +140,7 @@ export class Runs {
 
   /** In batches. The content of a row that is too large to send was never read. */
   private weigh({ row }: Outgoing): number {
-    const { batchSize, batchBytes, maxEventBytes } = this.parts.settings;
-    return Math.max(1 / batchSize, row.bytes > maxEventBytes ? 0 : row.bytes / batchBytes);
+    const { batchSize, maxEventBytes } = this.parts.settings;
+    return Math.max(1 / batchSize, row.bytes > maxEventBytes ? 0 : row.bytes / tuning.batchBytes);
   }
 }

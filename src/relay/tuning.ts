@@ -1,8 +1,9 @@
 /**
- * The relay's numbers that no resource sets. A batch is `delivery.batchSize` rows, or about 2 MiB if that is less.
+ * The relay's numbers that no resource sets. A batch is `delivery.batchSize` rows, or `batchBytes` if that is less.
  * Those of the search for overlooked events are in src/stores/common/tuning.ts.
  */
 export const tuning = {
+  batchBytes: 2 * 1024 * 1024,
   /** How much newer than the oldest free event of its destination a claimed row may be. */
   outOfTurnMs: 2000,
 

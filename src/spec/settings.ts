@@ -5,7 +5,6 @@ import type { OutboxRelay, RelaySpec } from './schema.ts';
 export interface Settings {
   readonly singleInstance: boolean;
   readonly batchSize: number;
-  readonly batchBytes: number;
   readonly maxEventBytes: number;
   readonly pollInterval: number;
   readonly publishTimeout: number;
@@ -26,7 +25,6 @@ export function settingsOf({ mode, delivery, retry }: RelaySpec): Settings {
   return {
     singleInstance: mode === 'SingleInstance',
     batchSize: delivery.batchSize,
-    batchBytes: 2 * 1024 * 1024,
     maxEventBytes: delivery.maxEventBytes,
     pollInterval: durationMs(delivery.pollInterval),
     publishTimeout,

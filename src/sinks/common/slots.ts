@@ -1,7 +1,7 @@
 /** A topic may hold this many slots for each one left free, so that a slow topic always leaves room for others. */
 const SHARE = 3;
 
-interface Lane {
+interface TopicQueue {
   held: number;
   readonly waiting: (() => void)[];
 }
@@ -9,9 +9,9 @@ interface Lane {
 /** Bounds the sends in flight. One topic gets at most three quarters of them, and waiting topics take turns. */
 export class Slots {
   #free: number;
-  readonly #lanes = new Map<string, Lane>();
-  /** The lanes in which somebody waits, in the order of their turns. */
-  readonly #turns = new Set<Lane>();
+  readonly #queues = new Map<string, TopicQueue>();
+  /** The queues in which somebody waits, in the order of their turns. */
+  readonly #turns = new Set<TopicQueue>();
 
   constructor(size: number) {
     this.#free = size;
@@ -19,31 +19,31 @@ export class Slots {
 
   /** Returns nothing if the slot is taken at once, which spares the common case a promise. */
   take(topic: string): Promise<void> | undefined {
-    const lane = this.#lanes.get(topic) ?? { held: 0, waiting: [] };
-    this.#lanes.set(topic, lane);
-    if (lane.waiting.length === 0 && this.#admit(lane)) return undefined;
-    this.#turns.add(lane);
-    return new Promise((resolve) => lane.waiting.push(resolve));
+    const queue = this.#queues.get(topic) ?? { held: 0, waiting: [] };
+    this.#queues.set(topic, queue);
+    if (queue.waiting.length === 0 && this.#admit(queue)) return undefined;
+    this.#turns.add(queue);
+    return new Promise((resolve) => queue.waiting.push(resolve));
   }
 
   release(topic: string): void {
-    const own = this.#lanes.get(topic);
+    const own = this.#queues.get(topic);
     if (!own) return;
     own.held--;
     this.#free++;
-    if (own.held === 0 && own.waiting.length === 0) this.#lanes.delete(topic);
-    for (const lane of this.#turns) {
+    if (own.held === 0 && own.waiting.length === 0) this.#queues.delete(topic);
+    for (const queue of this.#turns) {
       if (this.#free === 0) return;
-      if (!this.#admit(lane)) continue;
-      lane.waiting.shift()?.();
-      this.#turns.delete(lane);
-      if (lane.waiting.length > 0) this.#turns.add(lane);
+      if (!this.#admit(queue)) continue;
+      queue.waiting.shift()?.();
+      this.#turns.delete(queue);
+      if (queue.waiting.length > 0) this.#turns.add(queue);
     }
   }
 
-  #admit(lane: Lane): boolean {
-    if (lane.held >= SHARE * this.#free) return false;
-    lane.held++;
+  #admit(queue: TopicQueue): boolean {
+    if (queue.held >= SHARE * this.#free) return false;
+    queue.held++;
     this.#free--;
     return true;
   }

@@ -10,10 +10,12 @@ export interface Write extends Batch {
   /** By `performance.now()`. */
   readonly deadline: number;
   /**
-   * A reply waits for the slowest partition in its request, and a connection for its one request. So only writes that
-   * would be slow together share a request, as long as there are connections enough, and they are given few of those.
+   * Names the writes that would be slow together.
+   *
+   * A reply waits for the slowest partition in its request, and a connection for its one request. So only writes of
+   * one cohort share a request, as long as there are connections enough, and they are given few of those.
    */
-  readonly fate: string;
+  readonly cohort: string;
 }
 
 interface Entry extends Write {
@@ -23,7 +25,7 @@ interface Entry extends Write {
 }
 
 const MAX_REQUESTS = 8;
-const MAX_REQUESTS_PER_FATE = 2;
+const MAX_REQUESTS_PER_COHORT = 2;
 const MAX_REQUEST_BYTES = 1024 * 1024;
 
 const spareWriters: Writer[] = [];
@@ -35,7 +37,7 @@ export const lastStart = (deadline: number, settings: Settings): number => deadl
 export class Broker {
   readonly pool: Pool;
   readonly #settings: Settings;
-  /** The fates in each open request. */
+  /** The cohorts in each open request. */
   readonly #requests = new Set<Set<string>>();
   /** Not a Set: V8 chains a Set's discarded tables, which would carry every message into the old generation. */
   #waiting: Entry[] = [];
@@ -98,8 +100,8 @@ export class Broker {
 
   #nextRequest(): Entry[] {
     const open = [...this.#requests];
-    const groups = [...groupBy(this.#waiting, (entry) => entry.fate)]
-      .filter(([fate]) => open.filter((fates) => fates.has(fate)).length < MAX_REQUESTS_PER_FATE)
+    const groups = [...groupBy(this.#waiting, (entry) => entry.cohort)]
+      .filter(([cohort]) => open.filter((cohorts) => cohorts.has(cohort)).length < MAX_REQUESTS_PER_COHORT)
       .map(([, entries]) => entries);
     const share = Math.ceil(groups.length / (MAX_REQUESTS - open.length));
     const taken = new Map<string, Entry>();
@@ -116,14 +118,14 @@ export class Broker {
   }
 
   async #request(entries: Entry[]): Promise<void> {
-    const fates = new Set(entries.map((entry) => entry.fate));
-    this.#requests.add(fates);
+    const cohorts = new Set(entries.map((entry) => entry.cohort));
+    this.#requests.add(cohorts);
     try {
       await this.pool.use((connection) => this.#exchange(connection, entries));
     } catch (error) {
       for (const entry of entries) entry.settle(asFault(error));
     }
-    this.#requests.delete(fates);
+    this.#requests.delete(cohorts);
     this.#schedule();
   }
 

@@ -84,8 +84,8 @@ async function tryOnce(
   for (const { run, count } of jobs) {
     for (let index = 0; index < count; index++) messages.push(run[index] as Message);
   }
-  const fate = `${troubled ? '' : topic.name} ${place.inSync}`;
-  const write = { topic: topic.name, partition, messages, bytes: bytesOf(jobs), deadline, fate };
+  const cohort = `${troubled ? '' : topic.name} ${place.inSync}`;
+  const write = { topic: topic.name, partition, messages, bytes: bytesOf(jobs), deadline, cohort };
   return topic.cluster.broker(place.leader).produce(write);
 }
 
