@@ -1,4 +1,4 @@
-.PHONY: help demo demo-shell demo-down test lint generate chaos bench
+.PHONY: help demo demo-shell demo-down test lint generate mutants chaos bench
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,9 @@ lint: ## check style, types, generated files, scripts, workflows and the chart
 
 generate: ## rewrite the CRD, the reference page and the dashboard
 	@hack/dev node hack/generate.ts
+
+mutants: ## remove each safety rule in turn, and see a test fail; ARGS picks rules by a word
+	@hack/dev hack/stack run node test/mutants/main.ts $(ARGS)
 
 chaos: ## run the fault tests; ARGS=--help lists the options
 	@hack/dev node test/chaos/main.ts $(ARGS)

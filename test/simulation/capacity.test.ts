@@ -145,3 +145,16 @@ test('an idle relay asks little more than once a poll interval', async () => {
   expect(relay.calls.find).toBeLessThan(60 * 4.5);
   expect(relay.calls.claim).toBeUndefined();
 });
+
+test('the line is bounded: what a full destination cannot take is left in the table', async () => {
+  const world = createWorld({ broker: webhook(15_000, Infinity) });
+  const rows = world.backlog(10_000, 10_000, (n) => [`a-${n}`]);
+  const relay = world.start();
+  await world.clock.run(5000);
+  // Once these are gone from the table, the relay can ask only for those that it had in memory.
+  for (const row of rows) if (row.status === 'PENDING') world.skip(row, { byHand: true });
+  relay.requests = 0;
+  await world.clock.run(60_000);
+  expect(relay.requests).toBeGreaterThan(0);
+  expect(relay.requests).toBeLessThanOrEqual(tuning.line.perDestination * tuning.line.minBatch);
+});

@@ -110,7 +110,7 @@ test.each([
   ['a webhook', webhook(10, 48)],
 ])('a run takes no row that is much newer than the heads which wait for %s', async (_, broker) => {
   const world = createWorld({ broker, spec: { delivery: { batchSize: 20 } } });
-  world.backlog(2000, 100_000, (n) => [n % 100 === 0 ? 'now-and-then' : `a-${n}`]);
+  world.backlog(2000, 600_000, (n) => [n % 100 === 0 ? 'now-and-then' : `a-${n}`]);
   world.start();
   await world.drains();
 });
@@ -124,21 +124,24 @@ test('a run takes no row ahead of the older events of another, slower destinatio
   await world.drains();
 });
 
-test('rows whose claim runs out in the queue of a sink that has slowed down keep their turn', async () => {
-  const world = createWorld({ broker: webhook(5, 10) });
-  world.backlog(5000, 500_000, ownAggregate('a'));
-  world.start();
-  await world.clock.run(1000);
-  world.brokers.main.latencyMs = () => 400;
-  let handedBack = 0;
-  const { settled } = world.witness;
-  world.witness.settled = (row, status) => {
-    handedBack += Number(status === 'PENDING');
-    settled.call(world.witness, row, status);
-  };
-  await world.drains();
-  expect(handedBack).toBeGreaterThan(0);
-});
+test.each([5000, 5700, 6400, 7100])(
+  'rows whose claim runs out in the queue of a sink that slows down after %i ms keep their turn',
+  async (steadyMs) => {
+    const world = createWorld({ broker: webhook(50, 10) });
+    world.backlog(3000, 600_000, ownAggregate('a'));
+    world.start();
+    await world.clock.run(steadyMs);
+    world.brokers.main.latencyMs = () => 4000 * world.random.next();
+    let handedBack = 0;
+    const { settled } = world.witness;
+    world.witness.settled = (row, status) => {
+      handedBack += Number(status === 'PENDING');
+      settled.call(world.witness, row, status);
+    };
+    await world.drains();
+    expect(handedBack).toBeGreaterThan(0);
+  },
+);
 
 test('the rows of two open claims are sent oldest first, whichever reply comes first', async () => {
   const world = createWorld({ spec: { delivery: { batchSize: 5 } } });
@@ -160,5 +163,13 @@ test('a relay that could not claim for a while starts again from the oldest even
   await world.clock.run(30_000);
   world.trouble = () => undefined;
   await world.clock.run(30_000);
+  await world.drains();
+});
+
+test('a destination that was passed over gets its older events before any that are written since', async () => {
+  const world = createWorld({ broker: webhook(100, 20) });
+  world.backlog(8000, 100_000, ownAggregate('old'));
+  world.traffic(500, 20_000, ownAggregate('new'));
+  world.start();
   await world.drains();
 });

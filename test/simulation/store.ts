@@ -74,6 +74,7 @@ export function modelStore(table, process): Store {
     const token = `${name}/${++claims}`;
     const mayClaim = !settings.singleInstance || (table.lease.holder === name && table.lease.until > table.now);
     const runs = [];
+    process.requests += requests.length;
     let bytes = 0;
     for (const { aggregateId, maxRows, writtenBy, behind } of requests) {
       if (bytes >= maxBytes) break;
