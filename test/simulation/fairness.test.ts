@@ -128,10 +128,10 @@ test.each([5000, 5700, 6400, 7100])(
   'rows whose claim runs out in the queue of a sink that slows down after %i ms keep their turn',
   async (steadyMs) => {
     const world = createWorld({ broker: webhook(50, 10) });
-    world.backlog(3000, 600_000, ownAggregate('a'));
+    world.backlog(2000, 6_000_000, ownAggregate('a'));
     world.start();
     await world.clock.run(steadyMs);
-    world.brokers.main.latencyMs = () => 4000 * world.random.next();
+    world.brokers.main.latencyMs = () => 8000 * world.random.next();
     let handedBack = 0;
     const { settled } = world.witness;
     world.witness.settled = (row, status) => {
