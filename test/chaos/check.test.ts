@@ -12,13 +12,18 @@ const inFlight = (from, to) => [
   { at: to, status: 'PUBLISHED', events: [0] },
 ];
 
-/** The kinds of violation found. A delivery is [event number, time, stream]. */
-function verdict({ ledger = [event(1), event(2)], read, transitions = [], spans = [], change = (value) => value }) {
+/** A delivery is [event number, time, stream]. */
+function findings({ ledger = [event(1), event(2)], read, transitions = [], spans = [], change = (value) => value }) {
   const inbox = new Inbox(ledger);
   read.forEach(([number, at = 1100, stream = 'p0'], position) => {
     inbox.add({ stream, position, at, value: change(envelopeOf(number, ledger[number])) });
   });
-  const { violations } = check({ ledger, inbox, transitions, spans, recoveryLimitMs: 5000, overtakingLimitMs: 15_000 });
+  return check({ ledger, inbox, transitions, spans, recoveryLimitMs: 5000, overtakingLimitMs: 15_000 });
+}
+
+/** The kinds of violation found. */
+function verdict(run) {
+  const { violations } = findings(run);
   return Object.keys(violations).filter((kind) => violations[kind].length > 0);
 }
 
@@ -50,15 +55,18 @@ test.each([
   expect(verdict(run)).toEqual(expected);
 });
 
-test('a wait behind a backlog counts in full, however fast that is worked off', () => {
+test('a wait behind a backlog is reported in full, and fails the run unless the backlog is older and moving', () => {
   // One event a second, each of its own aggregate, and an outage of the first minute.
   const ledger = Array.from({ length: 60 }, (_, n) =>
     event(1, { aggregate: `a${n}`, transaction: { ...committed, endedAt: n * 1000 } }),
   );
-  const drainedEvery = (ms) =>
-    verdict({ ledger, read: ledger.map((_, n) => [n, 60_000 + n * ms]), spans: [fault(0, 60_000)] });
-  expect(drainedEvery(80)).toEqual([]);
-  expect(drainedEvery(90)).toEqual(['slowRecoveries']);
+  const drained = (storedAt) => ({ ledger, read: ledger.map((_, n) => [n, storedAt(n)]), spans: [fault(0, 60_000)] });
+  const oldestFirst = drained((n) => 60_000 + n * 100);
+  expect(findings(oldestFirst)).toMatchObject({ longestWaitMs: 5900, longWaits: 9 });
+  expect(verdict(oldestFirst)).toEqual([]);
+  expect(verdict(drained((n) => 66_000 + n * 100))).toEqual(['slowRecoveries']);
+  expect(verdict(drained((n) => 60_000 + n * 100 + (n < 30 ? 0 : 5000)))).toEqual(['slowRecoveries']);
+  expect(verdict(drained((n) => 66_000 - n * 100))).toEqual(['slowRecoveries']);
 });
 
 describe('the order of service', () => {

@@ -10,7 +10,7 @@ const labels: Record<keyof Violations, string> = {
   altered: 'Altered',
   healthyDead: 'Healthy rows DEAD',
   excessDuplicates: 'Events repeated more than their faults allow',
-  slowRecoveries: `Events that waited over ${recoveryLimitMs / 1000} s with no fault in their way`,
+  slowRecoveries: `Events that waited over ${recoveryLimitMs / 1000} s with neither a fault nor a queue of older events in their way`,
   starved: `Events overtaken by one written ${overtakingLimitMs / 1000} s or more after they were free to go`,
 };
 
@@ -61,6 +61,10 @@ export function markdown(plan: Plan, result: Result): string {
       `${count(result.duplicates)} (${count(rounds.reduce((sum, { inFlight }) => sum + inFlight, 0))})`,
     ],
     ['Most copies of one event', count(result.mostCopies)],
+    [
+      `Events that waited over ${recoveryLimitMs / 1000} s with no fault in their way, in a queue or not`,
+      count(result.longWaits),
+    ],
     ['Longest wait with no fault in the way', seconds(result.longestWaitMs)],
     ['Most by which an event was overtaken', seconds(result.mostOvertakenMs)],
     ...result.trends.map(({ what, early, late, peak }) => [

@@ -40,6 +40,8 @@ export interface Findings {
   readonly mostCopies: number;
   /** The longest that any event waited with no fault and no earlier event of its aggregate in its way. */
   readonly longestWaitMs: number;
+  /** How many waited longer than the recovery limit, whether or not behind a backlog. */
+  readonly longWaits: number;
   /** How much later, at most, an event was written that went ahead of one that was free to go. */
   readonly mostOvertakenMs: number;
   readonly rounds: Map<number, RoundFigures>;
@@ -63,6 +65,7 @@ export function check(evidence: Evidence): Findings {
 
   const histories = new Map<string, number[]>();
   const totals = { committed: 0, committedLate: 0, rolledBack: 0, duplicates: 0, mostCopies: 0, longestWaitMs: 0 };
+  let longWaits = 0;
   for (const [number, event] of ledger.entries()) {
     const arrived = inbox.arrivals.has(number);
     if (event.transaction.state !== 'committed') {
@@ -102,7 +105,9 @@ export function check(evidence: Evidence): Findings {
       const figures = last && rounds.get(last.round);
       if (figures) figures.recoveryMs = Math.max(figures.recoveryMs, waitedMs);
       if (waitedMs > evidence.recoveryLimitMs) {
-        violations.slowRecoveries.push(`${name(number)} waited ${Math.round(waitedMs)} ms after round ${last?.round}`);
+        longWaits++;
+        const wait = `${name(number)} waited ${Math.round(waitedMs)} ms after round ${last?.round}`;
+        if (!wasInQueue(evidence, number, arrival.at)) violations.slowRecoveries.push(wait);
       }
       previous = arrival;
     }
@@ -132,7 +137,16 @@ export function check(evidence: Evidence): Findings {
       violations.excessDuplicates.push(`${name(number)}: ${copies} copies, ${excuse?.tries ?? 0} tries hit (${when})`);
     }
   }
-  return { violations, rounds, mostOvertakenMs, ...totals };
+  return { violations, rounds, mostOvertakenMs, longWaits, ...totals };
+}
+
+/** Events go oldest first, so one is in a queue while older ones of its topic are still being stored. */
+function wasInQueue({ ledger, inbox, recoveryLimitMs }: Evidence, number: number, storedAt: number): boolean {
+  for (let older = number - 1; older >= 0; older--) {
+    const at = inbox.arrivals.get(older)?.at ?? Infinity;
+    if (at < storedAt && at >= storedAt - recoveryLimitMs && ledger[older].topic === ledger[number].topic) return true;
+  }
+  return false;
 }
 
 const concerns = (span: Span, event: Written) => span.topic === undefined || span.topic === event.topic;
