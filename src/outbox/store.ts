@@ -50,9 +50,11 @@ export interface Overlooked {
   readonly from: Place | null;
   /** When to ask again. */
   readonly restMs: number;
+  /** The error of a part of the search that has failed, until that part has worked again. */
+  readonly failure: unknown;
 }
 
-/** Finds the events that are free to go. It takes no locks, and has one caller. */
+/** Finds the events that are free to go. It has one caller. */
 export interface Finder {
   /** Begins, or begins again after a pause. Gives the heads that may be older than any that `findDue` gives. */
   startFinding(): Promise<readonly Head[]>;
@@ -60,6 +62,8 @@ export interface Finder {
   findDue(from: Place): Promise<Due>;
   /** One step of the search for orphans, late commits and aggregates that have been unblocked. */
   findOverlooked(progress: Progress): Promise<Overlooked>;
+  /** For a relay that stops: sees to it that the others soon find the aggregates that it had in hand. */
+  handOver(aggregateIds: readonly string[]): Promise<void>;
 }
 
 /** The canonical columns by name, as text. On a corrupt row some are null. */

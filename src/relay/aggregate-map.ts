@@ -13,6 +13,10 @@ export class AggregateMap<Value> {
     return this.slots.size;
   }
 
+  keys(): Iterable<string> {
+    return this.slots.keys();
+  }
+
   get(aggregateId: string): Value | undefined {
     const slot = this.slots.get(aggregateId);
     return slot === undefined ? undefined : this.values[slot];

@@ -38,7 +38,9 @@ interface Open {
 
 /** Claims the oldest candidates of the line, a batch at a time. */
 export class Claims {
+  /** When a claim was last begun, and when one last brought rows. */
   lastClaimAt = Number.NEGATIVE_INFINITY;
+  lastRowsAt = Number.NEGATIVE_INFINITY;
   private readonly open: Open[] = [];
   private bytesPerRow = 1;
   /** Aggregates that a trigger or a constraint objects to. They are left alone until `retryRefusedAt`. */
@@ -53,11 +55,12 @@ export class Claims {
   /** Begins as many claims as may be open. */
   ask(now: number): void {
     const { line, recorder, settings } = this.parts;
+    if (line.size + this.open.length === 0) this.parts.problems.database('claim', undefined);
     if (now >= this.retryRefusedAt) this.refused.clear();
     const batchRows = Math.min(settings.batchSize, Math.ceil(tuning.batchBytes / this.bytesPerRow));
     while (
       this.open.length < tuning.claims.maxOpen &&
-      recorder.waiting <= tuning.claims.maxUnrecorded * settings.batchSize &&
+      recorder.unwritten <= tuning.claims.maxUnrecorded * settings.batchSize &&
       line.claimable(now, 1) > 0
     ) {
       const candidates = line.take(now, batchRows).filter(({ aggregateId }) => !this.refused.has(aggregateId));
@@ -82,7 +85,7 @@ export class Claims {
       const claimed = this.parts.resultOf(ended.call, 'claim');
       if (claimed) this.distribute(ended, claimed);
       else for (const each of ended.asked) this.putBack(each);
-      // A call that has grown old would keep the rows alive until a full collection.
+      // Once the garbage collector has moved the call to its old generation, it would keep the rows long after their use.
       ended.call.result = undefined;
     }
   }
@@ -97,7 +100,7 @@ export class Claims {
     const asked = candidates.map((candidate): Asked => {
       const { aggregateId, destination, since, rows } = candidate;
       const run = holdings.open(candidate);
-      const maxRows = Math.min(rows + spare, longest(candidate));
+      const maxRows = candidate.maxCompany === 1 ? 1 : Math.min(rows + spare, longest(candidate));
       const writtenBy = Math.max(since, intake.turnOf(destination));
       return { aggregateId, maxRows, writtenBy, behind: run.tokensAhead(), candidate, run };
     });
@@ -127,13 +130,14 @@ export class Claims {
     });
     if (rows === 0) return;
     this.bytesPerRow = Math.max(1, bytes / rows);
+    this.lastRowsAt = call.endedAt;
     meter.claimed(rows);
   }
 
-  /** One row that the database objects to fails a whole claim, but must hold up no other aggregate. */
+  /** One row that the database objects to fails a whole claim, but must hold up no other aggregate, and no earlier row. */
   private narrowDown(asked: readonly Asked[], error: RowRefused, now: number): void {
     const [only] = asked;
-    if (only && asked.length === 1) {
+    if (only && asked.length === 1 && only.maxRows === 1) {
       if (this.refused.size === 0) this.retryRefusedAt = now + this.parts.settings.retry.baseDelay;
       this.refused.add(only.aggregateId);
       this.parts.problems.refused(only.aggregateId, error.message);

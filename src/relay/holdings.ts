@@ -72,6 +72,10 @@ export class Holdings {
     return this.latest.size;
   }
 
+  aggregateIds(): Iterable<string> {
+    return this.latest.keys();
+  }
+
   of(aggregateId: string): Run | undefined {
     return this.latest.get(aggregateId);
   }

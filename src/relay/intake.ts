@@ -7,6 +7,7 @@ import type { Destination } from './destination.ts';
 import type { Dispatch } from './dispatch.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Candidate, Line } from './line.ts';
+import type { Problems } from './problems.ts';
 import { tuning } from './tuning.ts';
 
 export interface IntakeParts {
@@ -14,6 +15,7 @@ export interface IntakeParts {
   readonly dispatch: Dispatch;
   readonly line: Line;
   readonly holdings: Holdings;
+  readonly problems: Problems;
   readonly settings: Settings;
   readonly begin: Begin;
   /** Gives a call's value, or reports its error and gives undefined. */
@@ -34,7 +36,8 @@ export class Intake {
   private overlooked: Call<Overlooked> | undefined;
   /** The open call may or may not have seen these, so they are offered once it has ended. */
   private undecided: Candidate[] = [];
-  private pollAt = 0;
+  /** The last call that came to the end of what was due. */
+  private lastPoll: Call<Due> | undefined;
   private lookAheadAt = 0;
   private overlookedAt = 0;
   private foundAt = Number.NEGATIVE_INFINITY;
@@ -49,7 +52,8 @@ export class Intake {
     this.mode = 'paused';
     this.starting = this.due = this.overlooked = undefined;
     this.undecided = [];
-    this.pollAt = this.lookAheadAt = this.overlookedAt = 0;
+    this.lastPoll = undefined;
+    this.lookAheadAt = this.overlookedAt = 0;
     this.bookmarks.clear();
     this.parts.line.clear();
   }
@@ -68,7 +72,7 @@ export class Intake {
   }
 
   /** Begins the calls that are due, and returns when to call it again at the latest. */
-  ask(now: number, lastClaimAt: number): number {
+  ask(now: number, { lastClaimAt, lastRowsAt }: { lastClaimAt: number; lastRowsAt: number }): number {
     const { store, dispatch, line, settings, begin } = this.parts;
     if (this.mode === 'paused') {
       this.mode = 'starting';
@@ -84,7 +88,7 @@ export class Intake {
 
     // With one destination there is nothing to gain by passing over its events.
     if (dispatch.only && !line.runsLow(dispatch.only)) return wakeAt;
-    const frontAt = Math.max(this.pollAt, Math.min(this.lookAheadAt, lastClaimAt + tuning.polls.busyMs));
+    const frontAt = Math.max(this.pollAt(lastRowsAt), Math.min(this.lookAheadAt, lastClaimAt + tuning.polls.busyMs));
     const marked = this.bookmarks.earliest((destination) => line.runsLow(destination));
     if (!marked && now < frontAt) return Math.min(wakeAt, frontAt);
     this.due = begin(() => store.findDue(marked ?? this.bookmarks.front));
@@ -94,44 +98,52 @@ export class Intake {
 
   /** Puts into the line what the ended calls have found. */
   collect(): void {
-    const { resultOf } = this.parts;
+    const { resultOf, problems } = this.parts;
     if (this.starting?.result) {
       // If this fails, findOverlooked gives the same heads later, which is better than to send nothing.
-      this.admit(resultOf(this.starting, 'search') ?? [], null);
+      this.receive(resultOf(this.starting, 'search') ?? [], null);
       this.starting = undefined;
       this.mode = 'finding';
     }
     if (this.due?.result) {
       const call = this.due;
       this.due = undefined;
-      const due = resultOf(call, 'claim');
+      const due = resultOf(call, 'find');
       if (due) this.collectDue(due, call);
       for (const candidate of this.undecided.splice(0)) this.offer(candidate);
     }
-    // These can set a bookmark, which a call that began before they were free must not move on.
+    // Overlooked heads can set a bookmark. An open findDue may not have seen them, and would move it past them.
     if (this.overlooked?.result && !this.due) {
-      const found = resultOf(this.overlooked, 'search');
-      if (found) this.admit(found.heads, found.from);
+      const { result } = this.overlooked;
+      const found = result.ok ? result.value : undefined;
+      problems.database('search', result.ok ? result.value.failure : result.error);
+      if (found) this.receive(found.heads, found.from);
       this.overlookedAt = this.overlooked.endedAt + (found?.restMs ?? tuning.claims.afterErrorMs);
       this.overlooked = undefined;
     }
   }
 
-  private collectDue(due: Due, { startedAt, endedAt, atFront }: NonNullable<Intake['due']>): void {
-    const { minMs, shareOfQuiet, busyRestFactor } = tuning.polls;
+  private collectDue(due: Due, call: NonNullable<Intake['due']>): void {
+    const { startedAt, endedAt, atFront } = call;
     this.bookmarks.advance(due);
-    const fruitful = this.admit(due.heads, due.from) > 0;
-    if (fruitful && atFront) this.foundAt = endedAt;
-    const tookMs = endedAt - startedAt;
-    if (due.end) {
-      const waitMs = Math.max(minMs, (endedAt - this.foundAt) * shareOfQuiet, tookMs);
-      this.pollAt = endedAt + Math.min(waitMs, this.parts.settings.pollInterval);
-    }
-    if (atFront) this.lookAheadAt = fruitful || due.end ? 0 : endedAt + tookMs * busyRestFactor;
+    const fruitful = this.receive(due.heads, due.from) > 0;
+    if (due.end) this.lastPoll = call;
+    if (!atFront) return;
+    if (fruitful) this.foundAt = endedAt;
+    this.lookAheadAt = fruitful || due.end ? 0 : endedAt + (endedAt - startedAt) * tuning.polls.busyRestFactor;
+  }
+
+  /** There is traffic only if events are found and also claimed. A head that cannot be claimed is found again and again. */
+  private pollAt(lastRowsAt: number): number {
+    if (!this.lastPoll) return 0;
+    const { startedAt, endedAt } = this.lastPoll;
+    const quietMs = endedAt - Math.min(this.foundAt, lastRowsAt);
+    const waitMs = Math.max(tuning.polls.minMs, quietMs * tuning.polls.shareOfQuiet, endedAt - startedAt);
+    return endedAt + Math.min(waitMs, this.parts.settings.pollInterval);
   }
 
   /** Returns how many of the heads are news. Those that cannot be found again `from` some place are all kept. */
-  private admit(heads: readonly Head[], from: Place | null): number {
+  private receive(heads: readonly Head[], from: Place | null): number {
     const { dispatch, line, holdings } = this.parts;
     let news = 0;
     for (const head of heads) {
@@ -150,7 +162,10 @@ export class Intake {
         }
       }
       if (!known) news++;
-      this.add({ aggregateId, destination, since, until, rows, maxCompany: undefined }, run);
+      this.add(
+        { aggregateId, destination, since, until, rows, maxCompany: undefined, followsRun: run !== undefined },
+        run,
+      );
     }
     return news;
   }

@@ -7,19 +7,23 @@ export interface Candidate {
   readonly aggregateId: string;
   /** Where its next event goes, as far as is known. */
   destination: Destination;
-  /** When the first and the last of its known rows came due. */
+  /** Its place in the line: when its next event came due, or an earlier time such as that event's insert. */
   since: number;
+  /** When the last of its known rows came due. */
   until: number;
   /** How many rows are known. */
   rows: number;
   /** Once the database has refused a claim that it was in: the most candidates that may share its next. */
   maxCompany: number | undefined;
+  /** A run of this process went before it, so other relays may have passed it by as blocked. */
+  followsRun: boolean;
 }
 
 /** Adds what `other` knows about the same aggregate. The two may have seen the same rows. */
 export function merge(candidate: Candidate, other: Candidate): void {
   candidate.rows = other.since > candidate.until ? candidate.rows + other.rows : Math.max(candidate.rows, other.rows);
   candidate.until = Math.max(candidate.until, other.until);
+  candidate.followsRun ||= other.followsRun;
   if (other.since >= candidate.since) return;
   candidate.since = other.since;
   candidate.destination = other.destination;
@@ -40,6 +44,10 @@ export class Line {
 
   get size(): number {
     return this.candidates.length;
+  }
+
+  [Symbol.iterator](): Iterator<Candidate> {
+    return this.candidates.values();
   }
 
   has(aggregateId: string): boolean {

@@ -17,7 +17,7 @@ export interface Claim {
 
 export interface Recorder {
   /** Outcomes not yet written. */
-  readonly waiting: number;
+  readonly unwritten: number;
   record(claim: Claim, settlement: Settlement): void;
   /** Resolves once all that was passed to `record` so far is written, or given up. */
   flushed(): Promise<void>;
@@ -38,7 +38,7 @@ export function createRecorder({ store, log, meter, clock, stop }: RecorderParts
   let gathered = new Map<Claim, Settlement[]>();
   let lastWrite = Promise.resolve();
   let lingering = createSleeper(clock);
-  let waiting = 0;
+  let unwritten = 0;
   let giveUpAt = Number.POSITIVE_INFINITY;
 
   async function writeGathered(): Promise<void> {
@@ -48,7 +48,7 @@ export function createRecorder({ store, log, meter, clock, stop }: RecorderParts
     gathered = new Map();
     for (const [claim, settlements] of batches) {
       await write(claim, settlements);
-      waiting -= settlements.length;
+      unwritten -= settlements.length;
     }
   }
 
@@ -108,15 +108,15 @@ export function createRecorder({ store, log, meter, clock, stop }: RecorderParts
   }
 
   return {
-    get waiting() {
-      return waiting;
+    get unwritten() {
+      return unwritten;
     },
     record(claim, settlement) {
       if (gathered.size === 0) lastWrite = lastWrite.then(writeGathered);
       const batch = gathered.get(claim);
       if (batch) batch.push(settlement);
       else gathered.set(claim, [settlement]);
-      waiting++;
+      unwritten++;
       if (--claim.unanswered === 0) lingering.wake();
     },
     flushed: () => lastWrite,

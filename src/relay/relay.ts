@@ -95,7 +95,13 @@ export function createRelay(parts: RelayParts): Relay {
         // A probe or a chore may be stuck on a silent connection. Closing ends it, so stopping waits for neither.
         for (const sink of sinks) void sink.watch(stop, checkReady);
         void leadership.run(spec.reaper, table.adopted, stop);
-        await scheduler.run();
+        const inHand = await scheduler.run();
+        // The next holder of the lease starts from the oldest event, but replicas that are running do not.
+        if (!settings.singleInstance) {
+          await store
+            .handOver(inHand)
+            .catch((error) => log.warn({ cause: messageOf(error) }, 'some aggregates are left for the others to find'));
+        }
         await store
           .releaseLease()
           .catch((error) => log.warn({ cause: messageOf(error) }, 'the lease is left to expire'));

@@ -22,6 +22,8 @@ export interface RunParts {
   readonly wake: () => void;
 }
 
+const following = { maxCompany: undefined, followsRun: true } as const;
+
 /** Takes each run from its claim to its release. */
 export class Runs {
   private readonly ended: Run[] = [];
@@ -47,7 +49,7 @@ export class Runs {
       const destination = dispatch.destinationOf(aggregateId, next);
       const left = { until: Math.max(until, next.since), rows: Math.max(1, known - rows.length) };
       if (run.next) Object.assign(run.next, { destination, since: next.since });
-      run.keep({ aggregateId, destination, since: next.since, ...left, maxCompany: undefined });
+      run.keep({ aggregateId, destination, since: next.since, ...left, ...following });
     }
     if (run.ahead?.stage !== 'sending' && run.ahead?.stage !== 'claimed') this.send(run);
   }
@@ -113,7 +115,7 @@ export class Runs {
       const { destination, row } = unsent;
       const rows = events.length - confirmed;
       if (run.next) run.next.destination = destination;
-      run.keep({ aggregateId, destination, since: row.writtenAt, until: claimedUpTo, rows, maxCompany: undefined });
+      run.keep({ aggregateId, destination, since: row.writtenAt, until: claimedUpTo, rows, ...following });
     }
     if (run.behind?.stage === 'claimed') this.send(run.behind);
   }

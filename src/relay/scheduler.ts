@@ -34,8 +34,8 @@ export interface Scheduler {
   readonly turnedAt: number;
   /** Call it when `mayClaim` may have become true. */
   wake(): void;
-  /** Resolves once `stop` has aborted and every run is released. */
-  run(): Promise<void>;
+  /** Resolves once `stop` has aborted and every run is released, to the aggregates that other relays must take on. */
+  run(): Promise<readonly string[]>;
 }
 
 /**
@@ -51,7 +51,7 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
   function resultOf<T>({ result }: Call<T>, activity: string): T | undefined {
     problems.database(activity, result?.ok ? undefined : result?.error);
     if (result?.ok) return result.value;
-    if (activity === 'claim') restUntil = clock.now() + Math.min(tuning.claims.afterErrorMs, settings.retry.baseDelay);
+    if (activity !== 'search') restUntil = clock.now() + Math.min(tuning.claims.afterErrorMs, settings.retry.baseDelay);
     return undefined;
   }
 
@@ -70,12 +70,12 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
 
     if (stop.aborted || !mayClaim()) {
       intake.pause();
-      for (const activity of ['claim', 'search']) problems.database(activity, undefined);
+      for (const activity of ['claim', 'find', 'search']) problems.database(activity, undefined);
       return collectAt;
     }
     if (now < restUntil) return Math.min(collectAt, restUntil);
     claims.ask(now);
-    const askAt = intake.ask(now, claims.lastClaimAt);
+    const askAt = intake.ask(now, claims);
     return Math.min(collectAt, askAt, line.size > 0 ? now + tuning.sleep.waitingMs : Number.POSITIVE_INFINITY);
   }
 
@@ -86,10 +86,17 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
     wake,
     async run() {
       stop.addEventListener('abort', wake);
+      let inHand: readonly string[] | undefined;
       for (;;) {
+        if (stop.aborted) {
+          inHand ??= [
+            ...holdings.aggregateIds(),
+            ...[...line].filter((each) => each.followsRun).map((each) => each.aggregateId),
+          ];
+        }
         turnedAt = clock.now();
         const nextAt = turn(turnedAt);
-        if (stop.aborted && holdings.size === 0) return;
+        if (inHand && holdings.size === 0) return inHand;
         await sleep(Math.min(nextAt - clock.now(), tuning.sleep.longestMs));
       }
     },

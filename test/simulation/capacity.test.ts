@@ -142,7 +142,7 @@ test('an idle relay asks little more than once a poll interval', async () => {
   const world = createWorld();
   const relay = world.start();
   await world.clock.run(60_000);
-  expect(relay.calls.find).toBeLessThan(60 * 4.5);
+  expect(relay.calls.find + relay.calls.unlisted).toBeLessThan(60 * 4.5);
   expect(relay.calls.claim).toBeUndefined();
 });
 
@@ -157,4 +157,12 @@ test('the line is bounded: what a full destination cannot take is left in the ta
   await world.clock.run(60_000);
   expect(relay.requests).toBeGreaterThan(0);
   expect(relay.requests).toBeLessThanOrEqual(tuning.line.perDestination * tuning.line.minBatch);
+});
+
+test('an aggregate that cannot be claimed does not keep an idle relay polling', async () => {
+  const world = createWorld();
+  world.table.refuses.add(world.table.insert('a'));
+  const relay = world.start();
+  await world.clock.run(60_000);
+  expect(relay.calls.find).toBeLessThan(60 * 4.5);
 });

@@ -90,6 +90,24 @@ describe.each(origins)('on a table that was %s', (origin) => {
     },
   );
 
+  test('beside very many blocked aggregates, what a stopping relay had in hand waits for no lap', async () => {
+    const world = besideVeryMany(multi);
+    Object.assign(world.brokers.main, webhook(250, 48));
+    const relays = [world.start(), world.start()];
+    world.traffic(20, 100_000, ownAggregate('new'));
+    await world.clock.run(30_000);
+    const busy = world.backlog(100, 0, () => ['busy']);
+    await world.clock.run(10_000, () => busy[30].status === 'IN_FLIGHT');
+    await world.clock.run(500);
+    const holder = relays.find(({ name }) => busy[30].token.startsWith(name));
+    holder.stop();
+    await world.clock.run(2000, () => holder.stopped);
+    const head = world.table.queues.get('busy')[0];
+    await world.clock.run(2000);
+    expect(head.confirmed).toBe(true);
+    await world.drains();
+  });
+
   test('beside 200,000 blocked aggregates, even a change made by hand is seen in time, at a bounded cost', async () => {
     const world = createWorld({ origin, costs: { probeMs: 0.03, rowMs: 0.005 } });
     const heads = world.blocked(20_000);

@@ -145,3 +145,30 @@ test('a row whose claim the database refuses holds up its aggregate alone, until
   expect(relay.calls.claim).toBe(claim);
   await world.drains(15_000);
 });
+
+test('the rows before one that the database refuses are sent', async () => {
+  const world = createWorld();
+  const rows = world.backlog(4, 1000, () => ['a']);
+  world.table.refuses.add(rows[2]);
+  world.start();
+  await world.clock.run(2000);
+  expect(rows.map(({ status }) => status)).toEqual(['PUBLISHED', 'PUBLISHED', 'PENDING', 'PENDING']);
+});
+
+test.each(['claim', 'find', 'unlisted'])(
+  'while every %s call fails the report says so, and afterwards it does not',
+  async (failing) => {
+    const world = createWorld();
+    world.trouble = (kind) => (kind === failing ? 'refused' : undefined);
+    world.traffic(10, 30_000, (n) => [`a-${n}`]);
+    const relay = world.start();
+    await world.clock.run(2000);
+    for (let sample = 0; sample < 100; sample++) {
+      await world.clock.run(230);
+      expect(relay.report().problems).toEqual([{ reason: 'DatabaseUnavailable', message: 'the database is away' }]);
+    }
+    world.trouble = () => undefined;
+    await world.clock.run(2000);
+    expect(relay.report().problems).toEqual([]);
+  },
+);

@@ -55,16 +55,28 @@ export function modelStore(table, process): Store {
           ? freeHeads(rows, (row) => row.listedAt, cost)
           : rows.map((row) => asHead(row, row.listedAt, row.listedAt, 1));
         const last = rows.length === maxRows ? { at: rows.at(-1).listedAt, tie: rows.at(-1).page } : null;
-        return { heads, rows: rows.length, exact: heads.filter(({ exact }) => exact).length, last, now: table.now };
+        return {
+          heads,
+          rows: rows.length,
+          headsFirst: heads.filter(({ exact }) => exact).length,
+          last,
+          now: table.now,
+        };
       }),
     unlisted: ({ orphans, maxHeads }) =>
-      call('find', (cost) => {
+      call('unlisted', (cost) => {
         const waiting = orphans ? [...table.queues.values()].flat() : [];
         cost.ms += waiting.length * costs.rowMs;
         const inFlight = waiting.filter(({ status }) => status === 'IN_FLIGHT').sort((a, b) => a.seq - b.seq);
         const leftMs = inFlight.map((row) => row.nextAttemptAt - table.now).filter((ms) => ms > 0);
         const heads = freeHeads(inFlight.filter(table.isDue), (row) => row.insertedAt, cost).slice(0, maxHeads);
         return { heads, orphanFreeMs: Math.min(settings.inFlightTimeout, ...leftMs) };
+      }),
+    dueAnew: (aggregateIds) =>
+      call('settle', () => {
+        for (const head of aggregateIds.map((id) => table.queues.get(id)?.[0])) {
+          if (head?.status === 'PENDING' && table.isDue(head)) table.update(head, { nextAttemptAt: table.now });
+        }
       }),
     writers: () => call('find', () => ({ ids: [...table.writers], now: table.now })),
   };
@@ -138,6 +150,7 @@ export function modelStore(table, process): Store {
     startFinding: () => finder.startFinding(),
     findDue: (from) => finder.findDue(from),
     findOverlooked: (progress) => finder.findOverlooked(progress),
+    handOver: (aggregateIds) => finder.handOver(aggregateIds),
     claim: (requests, maxBytes) => call('claim', () => claim(requests, maxBytes)),
     settle: (token, settlements) => call('settle', () => settle(token, settlements)),
     holdLease: (durationMs) =>

@@ -6,10 +6,11 @@ import { LateCommits } from './late-commits.ts';
 import type { DuePage, Reads } from './reads.ts';
 import { restFor, tuning } from './tuning.ts';
 
-type Found = Omit<Overlooked, 'restMs'>;
+type Found = Omit<Overlooked, 'restMs' | 'failure'>;
 
 /** One way to find what was overlooked. */
 interface Search {
+  readonly name: string;
   readonly dueAt: number;
   step(): Promise<Found>;
 }
@@ -29,14 +30,16 @@ export class DueFinder implements Finder {
   private stretchAt = 0;
   private unlistedAt = 0;
   private orphansAt = 0;
-  /** Where the last read ended, if that was the present. To go on from there is a poll. */
-  private present: Place | undefined;
+  /** Where a read last came to the end of what was due. A read from there is a poll. */
+  private pollFrom: Place | undefined;
   private lookBackMs: number = tuning.lookBack.maxMs;
   /** Set while there are so few due rows that polls make the laps. */
   private shortLapAt: number | undefined;
   private uncheckedReads = 0;
   private sparse = false;
+  private lapsAreSlow = false;
   private foundAt = Number.NEGATIVE_INFINITY;
+  private readonly failures = new Map<string, { readonly error: unknown; readonly retryAt: number }>();
   private readonly reads: Reads;
   private readonly clock: Clock;
   private readonly pageRows: number;
@@ -51,31 +54,54 @@ export class DueFinder implements Finder {
     this.lap = new Lap(tuning.lap.maxShare);
     this.passedOverLap = new Lap(tuning.lap.passedOverShare);
     this.lateCommits = new LateCommits();
-    this.present = this.shortLapAt = undefined;
+    this.pollFrom = this.shortLapAt = undefined;
     this.unlistedAt = this.orphansAt = this.uncheckedReads = 0;
     await this.lookAtWriters();
-    // The caller is about to read all that has been committed so far.
-    this.lateCommits.advance(null);
+    this.lateCommits.clear();
     return (await this.findUnlisted(!this.reads.listsOrphans)).heads;
   }
 
-  async findDue(asked: Place): Promise<Due> {
-    const isPoll = this.present !== undefined && !isBefore(asked, this.present);
+  async findDue(start: Place): Promise<Due> {
+    const isPoll = this.pollFrom !== undefined && !isBefore(start, this.pollFrom);
     // A poll whose look back is full ends before the present, and the next call must get past that.
-    if (isPoll) this.present = undefined;
-    const { page, from } = await (isPoll ? this.poll(asked) : this.readOn(asked));
+    if (isPoll) this.pollFrom = undefined;
+    const { page, from } = await (isPoll ? this.poll(start) : this.readOn(start));
     if (page.heads.length > 0) this.foundAt = this.clock.now();
     const upTo = page.last ?? { at: page.now, tie: 0 };
-    if (!page.last) this.present = upTo;
+    if (!page.last) this.pollFrom = upTo;
     return { heads: page.heads, from, upTo, end: !page.last };
   }
 
   async findOverlooked(progress: Progress): Promise<Overlooked> {
-    const next = (): Search => this.searches(progress).reduce((one, other) => (other.dueAt < one.dueAt ? other : one));
-    const search = next();
-    const found = search.dueAt <= this.clock.now() ? await search.step() : nothing;
+    const search = this.nextSearch(progress);
+    let found = nothing;
+    if (search.dueAt <= this.clock.now()) {
+      try {
+        found = await search.step();
+        this.failures.delete(search.name);
+      } catch (error) {
+        this.failures.set(search.name, { error, retryAt: this.clock.now() + tuning.retryMs });
+      }
+    }
     // Which searches are needed can change meanwhile.
-    return { ...found, restMs: Math.min(next().dueAt - this.clock.now(), tuning.lap.minPeriodMs) };
+    const restMs = Math.min(this.nextSearch(progress).dueAt - this.clock.now(), tuning.lap.minPeriodMs);
+    return { ...found, restMs, failure: [...this.failures.values()][0]?.error };
+  }
+
+  /** Where laps are quick they serve better, since they leave the heads their places. */
+  async handOver(aggregateIds: readonly string[]): Promise<void> {
+    if (aggregateIds.length > 0 && this.lapsAreSlow) await this.reads.dueAnew(aggregateIds);
+  }
+
+  /** One that keeps failing leaves the others their turns. */
+  private nextSearch(progress: Progress): Search {
+    const searches = this.searches(progress);
+    for (const name of this.failures.keys()) {
+      if (!searches.some((search) => search.name === name)) this.failures.delete(name);
+    }
+    return searches
+      .map((search) => ({ ...search, dueAt: Math.max(search.dueAt, this.failures.get(search.name)?.retryAt ?? 0) }))
+      .reduce((one, other) => (other.dueAt < one.dueAt ? other : one));
   }
 
   private async readOn(from: Place): Promise<{ page: DuePage; from: Place }> {
@@ -86,15 +112,15 @@ export class DueFinder implements Finder {
     if (page.last) this.shortLapAt = undefined;
     if (!page.last) this.uncheckedReads = 0;
     else if (!check) this.uncheckedReads--;
-    else if (page.exact > 0.9 * page.rows) this.uncheckedReads = tuning.uncheckedReads;
+    else if (page.headsFirst > 0.9 * page.rows) this.uncheckedReads = tuning.uncheckedReads;
     return { page, from };
   }
 
-  private async poll(asked: Place): Promise<{ page: DuePage; from: Place }> {
+  private async poll(start: Place): Promise<{ page: DuePage; from: Place }> {
     const { lookBack, shortLap } = tuning;
     const startedAt = this.clock.now();
     const isLap = startedAt >= (this.shortLapAt ?? never);
-    const from = isLap ? beginning : { at: Math.max(0, asked.at - this.lookBackMs), tie: 0 };
+    const from = isLap ? beginning : { at: Math.max(0, start.at - this.lookBackMs), tie: 0 };
     const page = await this.reads.due({ from, to: null, maxRows: this.pageRows, check: true });
     const tookMs = this.clock.now() - startedAt;
     if (isLap) {
@@ -112,32 +138,33 @@ export class DueFinder implements Finder {
   private searches({ takenTo, seenTo }: Progress): Search[] {
     const now = this.clock.now();
     const passedOver = isBefore(takenTo, seenTo);
-    const orphans = !this.reads.listsOrphans || this.lap.isSlow(now) || (passedOver && this.passedOverLap.isSlow(now));
-    const searches: Search[] = [
-      {
-        dueAt: Math.min(this.unlistedAt, orphans ? this.orphansAt : never),
-        step: () => this.findUnlisted(!this.reads.listsOrphans || (orphans && now >= this.orphansAt)),
-      },
-    ];
-    if (this.lateCommits.next) searches.push({ dueAt: this.stretchAt, step: () => this.readStretch(seenTo) });
+    this.lapsAreSlow = this.lap.isSlow(now) || (passedOver && this.passedOverLap.isSlow(now));
+    const searches: Search[] = [];
+    const add = (name: string, dueAt: number, step: Search['step']): void => void searches.push({ name, dueAt, step });
+
+    const { listsOrphans } = this.reads;
+    const orphansAt = !listsOrphans || this.lapsAreSlow ? this.orphansAt : never;
+    add('unlisted', Math.min(this.unlistedAt, orphansAt), () => this.findUnlisted(!listsOrphans || now >= orphansAt));
+    if (this.lateCommits.next) add('late commits', this.stretchAt, () => this.readStretch(seenTo));
     if (this.shortLapAt !== undefined && !passedOver) return searches;
 
-    searches.push({ dueAt: this.writersAt, step: () => this.lookAtWriters() });
-    searches.push({ dueAt: this.lap.dueAt, step: () => this.readLap(this.lap, beginning, takenTo, !passedOver) });
-    if (passedOver) {
-      const lap = this.passedOverLap;
-      searches.push({ dueAt: lap.dueAt, step: () => this.readLap(lap, takenTo, seenTo, false) });
-    }
+    add('writers', this.writersAt, () => this.lookAtWriters());
+    add('lap', this.lap.dueAt, async () => {
+      const found = await this.readLap(this.lap, beginning, takenTo);
+      if (this.lap.short && !passedOver && this.pollFrom) this.shortLapAt = this.clock.now();
+      return found;
+    });
+    if (passedOver)
+      add('passed over', this.passedOverLap.dueAt, () => this.readLap(this.passedOverLap, takenTo, seenTo));
     return searches;
   }
 
-  private async readLap(lap: Lap, start: Place, end: Place, coversAll: boolean): Promise<Found> {
+  private async readLap(lap: Lap, start: Place, end: Place): Promise<Found> {
     const startedAt = this.clock.now();
     const from = lap.from(start);
     const { heads, reached } = await this.reread(from, end);
     const now = this.clock.now();
     lap.advance(reached, startedAt, now, now - this.foundAt < tuning.lap.flowingMs);
-    if (coversAll && lap.short && this.present) this.shortLapAt = now;
     return { heads, from };
   }
 
@@ -168,9 +195,6 @@ export class DueFinder implements Finder {
   private async findUnlisted(orphans: boolean): Promise<Found> {
     const { maxHeads, periodMs, share, minRestMs, maxShare } = tuning.unlisted;
     const startedAt = this.clock.now();
-    // One that fails must leave the other searches their turns.
-    this.unlistedAt = startedAt + periodMs;
-    if (orphans) this.orphansAt = this.unlistedAt;
     const { heads, orphanFreeMs } = await this.reads.unlisted({ orphans, maxHeads });
     const now = this.clock.now();
     const soonestAt = now + Math.max(minRestMs, restFor(now - startedAt, maxShare));

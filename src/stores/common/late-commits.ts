@@ -32,6 +32,11 @@ export class LateCommits {
     this.lookedAt = now;
   }
 
+  /** Forgets the stretches, for a caller who is about to read everything. */
+  clear(): void {
+    this.stretches.length = 0;
+  }
+
   /** Notes that `next` has been read up to `reached`, or to its end. */
   advance(reached: Place | null): void {
     if (!reached) this.stretches.pop();

@@ -13,7 +13,7 @@ export interface DuePage {
   readonly heads: readonly Head[];
   readonly rows: number;
   /** Of a checked read: the aggregates whose first row in it is their head. */
-  readonly exact: number;
+  readonly headsFirst: number;
   /** The place of the last row, if the read was full. */
   readonly last: Place | null;
   /** By the database's clock. */
@@ -31,6 +31,8 @@ export interface Reads {
    * cost of reading every waiting row. No other claim runs out within `orphanFreeMs`.
    */
   unlisted(request: { orphans: boolean; maxHeads: number }): Promise<{ heads: readonly Head[]; orphanFreeMs: number }>;
+  /** Makes these aggregates' free heads come due now, so that `due` shows them at its end. */
+  dueAnew(aggregateIds: readonly string[]): Promise<void>;
   /** The open transactions that have written to the table. */
   writers(): Promise<{ ids: readonly string[]; now: number }>;
 }

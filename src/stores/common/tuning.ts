@@ -38,6 +38,8 @@ export const tuning = {
     share: 0.5,
   },
 
+  retryMs: 1000,
+
   unlisted: { maxHeads: 10_000, periodMs: 5000, share: 0.003, minRestMs: 500, maxShare: 0.2 },
 } as const;
 

@@ -1,6 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { beginning } from '../../../src/outbox/place.ts';
 import { tuning } from '../../../src/stores/common/tuning.ts';
+import { onGeneratedColumns } from '../../../src/stores/postgres/indexed.ts';
+import { namesOf } from '../../../src/stores/postgres/names.ts';
+import { createReads } from '../../../src/stores/postgres/store/reads.ts';
 import { startPooler } from '../../support/database-access.ts';
 import { createDatabase } from '../../support/outbox.ts';
 import { openPool, openStore, origins, outboxThatWas } from '../../support/store.ts';
@@ -65,8 +68,8 @@ onEachVersion((newDatabase) => {
       expect(await turn(store)).toBe(23);
       clock.mockRestore();
       await store.close();
-      // Two reads of due rows, a look at each head of the first, and a few for each claimed row.
-      expect((await countersAfter(outbox, 23)).read).toBeLessThan(3 * tuning.minRows + 200);
+      // Two reads of due rows, a look at the head of each, and a few for each claimed row.
+      expect((await countersAfter(outbox, 23)).read).toBeLessThan(4 * tuning.minRows + 200);
     },
   );
 
@@ -99,4 +102,18 @@ test('a kept statement that a change of the table has spoilt fails once, and the
   await outbox.query(`ALTER TABLE outbox_event ALTER event_id TYPE text COLLATE "default"; ${insert(20, 'PENDING')}`);
   await expect(turn(store)).rejects.toThrow('cached plan must not change result type');
   expect(await turn(store)).toBe(23);
+});
+
+test('what is handed over beside slow laps comes due anew, at the cost of a few rows each', async () => {
+  const outbox = await outboxThatWas('created', spec);
+  await outbox.query(insert(5000, 'PENDING'));
+  const table = { database: openPool(outbox.url), names: namesOf({ schema: 'public', table: 'outbox_event' }) };
+  const reads = createReads({ table: () => ({ ...table, ordering: 'Insertion', indexed: onGeneratedColumns }) });
+  const [{ id, now }] = await outbox.query("SELECT md5('7') AS id, now()::text");
+  await reads.dueAnew([id, 'unknown']);
+  await table.database.close();
+  expect((await countersAfter(outbox, 1)).read).toBeLessThan(20);
+  expect(await outbox.query('SELECT aggregate_id FROM outbox_event WHERE next_attempt_at > $1', [now])).toEqual([
+    { aggregate_id: id },
+  ]);
 });

@@ -198,3 +198,12 @@ test('while no sink can be reached, the relay is alive, not ready, and claims no
   expect(await relay.stop()).toBe(0);
   expect(await version()).toEqual(before);
 });
+
+test('a skip stands though the database refuses any change to the event behind it', async () => {
+  const outbox = await createOutbox();
+  await outbox.insert({ event_id: 'dead', status: 'DEAD' });
+  await outbox.insert({ event_id: 'behind' });
+  await outbox.query("ALTER TABLE outbox_event ADD CHECK (event_id <> 'behind') NOT VALID");
+  expect(await outbox.cli(['dead', 'skip', 'dead', '--reason', 'a test', '--yes'])).toMatchObject({ code: 0 });
+  expect((await outbox.row('dead')).status).toBe('PUBLISHED');
+});

@@ -1,8 +1,8 @@
 import type { EventState, Filters, Held, Resolution } from '../../../outbox/admin-store.ts';
+import { dueAnewStatement } from '../due-anew.ts';
 import { keyOf } from './dead-letters.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
-import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
 
 export function findDead({ session, names, schema }: Admin, filters: Filters): Promise<Held<{ eventId: string }>> {
   const parameters = new Parameters();
@@ -55,23 +55,16 @@ export async function resolveDead(admin: Admin, ids: readonly string[], resoluti
   return rows[0]?.count;
 }
 
-/**
- * The relays passed these aggregates' new heads while they were blocked, and only a lap over all blocked rows would
- * find them there. As rows that have just come due, they are found in their turn.
- */
-async function markHeadsDue(admin: Admin, aggregates: readonly string[]): Promise<void> {
-  const { session, names } = admin;
-  await session.query('SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off');
-  await session.query(
-    `UPDATE ${names.table} SET next_attempt_at = clock_timestamp() WHERE ctid = ANY (ARRAY(
-       SELECT ctid FROM ${names.table}
-       WHERE status || '' IN ('PENDING', 'FAILED') AND (next_attempt_at > now()) IS NOT TRUE AND ctid = ANY (ARRAY(
-         SELECT head.ctid FROM unnest($1::text[]) s (aggregate), LATERAL (
-           SELECT e.ctid FROM ${names.table} e
-           WHERE ${aggregateOf('e')} = s.aggregate AND ${indexedStatusOf(admin, 'e')} <> 'PUBLISHED'
-           ORDER BY ${orderOf(admin, 'e')} LIMIT 1
-         ) head))
-       FOR UPDATE SKIP LOCKED))`,
-    [aggregates],
-  );
+/** This only saves time, so a trigger or a constraint that objects to it must not undo the skip. */
+async function markHeadsDue({ session, names, ordering, schema }: Admin, aggregates: readonly string[]): Promise<void> {
+  for (const statement of [
+    'SAVEPOINT skipped',
+    'SET LOCAL enable_seqscan = off',
+    'SET LOCAL enable_bitmapscan = off',
+  ]) {
+    await session.query(statement);
+  }
+  await session
+    .query(dueAnewStatement(names, ordering, schema.indexed), [aggregates])
+    .catch(() => session.query('ROLLBACK TO SAVEPOINT skipped'));
 }

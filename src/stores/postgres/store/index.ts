@@ -111,6 +111,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     startFinding: () => finder.startFinding(),
     findDue: (from) => finder.findDue(from),
     findOverlooked: (progress) => finder.findOverlooked(progress),
+    handOver: (aggregateIds) => finder.handOver(aggregateIds),
     async claim(requests, maxBytes) {
       if (checkedAtLosses !== database.losses) await open();
       return table.claim(requests, maxBytes, sequenceAtLeast);

@@ -1,5 +1,6 @@
 import type { Head } from '../../../outbox/store.ts';
 import type { DuePage, DueRequest, Reads } from '../../common/reads.ts';
+import { dueAnewStatement } from '../due-anew.ts';
 import { orderColumns } from '../queryable.ts';
 import { aggregateKey, type Checked, isDue, microsOf, opaqueStatus, rowOf, timeOf } from './outbox.ts';
 import { isOwnToken } from './tokens.ts';
@@ -50,11 +51,11 @@ function dueStatement(outbox: Checked, check: boolean): string {
   const from = timeOf('$1');
   const found = check
     ? `SELECT json_agg(${packed(microsOf('since'), microsOf('until'), 'rows')} ORDER BY since) AS heads,
-         count(*) FILTER (WHERE head.at = since)::int AS exact
+         count(*) FILTER (WHERE head.at = since)::int AS "headsFirst"
        FROM (SELECT aggregate, min(at) AS since, max(at) AS until, count(*) AS rows FROM due GROUP BY 1) named,
          LATERAL (${headOf(outbox)}) head
        WHERE free`
-    : `SELECT json_agg(${packed(microsOf('at'))}) AS heads, 0 AS exact FROM due`;
+    : `SELECT json_agg(${packed(microsOf('at'))}) AS heads, 0 AS "headsFirst" FROM due`;
   return `
     WITH due AS MATERIALIZED (
       SELECT ${aggregateKey} AS aggregate, ${check ? '' : 'event_type, logical_destination, '}${dueAt} AS at, ctid AS tid
@@ -63,7 +64,7 @@ function dueStatement(outbox: Checked, check: boolean): string {
         AND ${dueAt} >= ${from} AND ${dueAt} <= least(${timeOf('$3')}, now()) AND (${dueAt} > ${from} OR (ctid >= $2::tid) IS TRUE)
       ORDER BY ${dueAt}${hasDueIndex ? '' : ', ctid'} LIMIT $4::int
     )
-    SELECT heads, exact, (SELECT count(*)::int FROM due) AS rows, ${microsOf('now()')}::float8 AS now,
+    SELECT heads, "headsFirst", (SELECT count(*)::int FROM due) AS rows, ${microsOf('now()')}::float8 AS now,
       (SELECT json_build_array(${microsOf('at')}, tid) FROM due OFFSET $4::int - 1) AS last
     FROM (${found}) found`;
 }
@@ -113,20 +114,20 @@ export interface ReadParts {
 }
 
 export function createReads({ table, readAll, inFlightTimeout }: ReadParts): Reads {
-  type Page = { heads: Packed[] | null; exact: number; rows: number; now: number; last: [number, string] | null };
+  type Page = { heads: Packed[] | null; headsFirst: number; rows: number; now: number; last: [number, string] | null };
   const statements = new WeakMap<Checked, readonly [unchecked: string, checked: string]>();
 
   async function due({ from, to, maxRows, check }: DueRequest): Promise<DuePage> {
     const outbox = table();
     const texts = statements.get(outbox) ?? [dueStatement(outbox, false), dueStatement(outbox, true)];
     statements.set(outbox, texts);
-    const { heads, exact, rows, now, last } = await rowOf<Page>(outbox.database, {
+    const { heads, headsFirst, rows, now, last } = await rowOf<Page>(outbox.database, {
       text: texts[check ? 1 : 0],
       values: [Math.round(from.at * 1000), firstOfPage(from.tie), to === null ? null : Math.round(to * 1000), maxRows],
       frequent: true,
     });
     const place = last && { at: last[0] / 1000, tie: Number.parseInt(last[1].slice(1), 10) };
-    return { heads: unpack(heads), exact, rows, now: now / 1000, last: place };
+    return { heads: unpack(heads), headsFirst, rows, now: now / 1000, last: place };
   }
 
   return {
@@ -140,6 +141,10 @@ export function createReads({ table, readAll, inFlightTimeout }: ReadParts): Rea
         [maxHeads],
       );
       return { heads: unpack(heads), orphanFreeMs: Math.min(expiresInMs ?? inFlightTimeout, inFlightTimeout) };
+    },
+    async dueAnew(aggregateIds) {
+      const { database, names, ordering, indexed } = table();
+      await database.transaction([{ text: dueAnewStatement(names, ordering, indexed), values: [aggregateIds] }], 2000);
     },
     async writers() {
       const { database, names } = table();
