@@ -97,9 +97,11 @@ describe.each(origins)('on a table that was %s', (origin) => {
     world.traffic(20, 100_000, ownAggregate('new'));
     await world.clock.run(30_000);
     const busy = world.backlog(100, 0, () => ['busy']);
-    await world.clock.run(10_000, () => busy[30].status === 'IN_FLIGHT');
-    await world.clock.run(500);
-    const holder = relays.find(({ name }) => busy[30].token.startsWith(name));
+    // By then its rows are too old for a poll's look back.
+    await world.clock.run(8000);
+    await world.clock.run(1000, () => busy.some(({ status }) => status === 'IN_FLIGHT'));
+    const { token } = busy.find(({ status }) => status === 'IN_FLIGHT');
+    const holder = relays.find(({ name }) => token.startsWith(name));
     holder.stop();
     await world.clock.run(2000, () => holder.stopped);
     const head = world.table.queues.get('busy')[0];
