@@ -45,7 +45,10 @@ export async function dial(spec: NatsSpec, credentials: Credentials, timeoutMs: 
         ...(tls && { tls: { ...tls, ...{ host } } }),
       });
     } catch (error) {
-      causes.push(`${server}: ${socketCause(error)}`);
+      const cause = socketCause(error);
+      // A server that wants a client certificate says so and hangs up, and the reset can overtake what it said.
+      const mayWantCertificate = tls && !tls.cert && /ECONNRESET|EPIPE/.test(cause);
+      causes.push(`${server}: ${cause}${mayWantCertificate ? ' (it may require a client certificate)' : ''}`);
     }
   }
   throw new Error(`cannot connect to NATS at ${causes.sort().slice(0, 3).join('; ')}`);
