@@ -18,6 +18,8 @@ export default defineConfig({
       project('integration', 180_000, { globalSetup }),
       project('conformance', 180_000, { globalSetup }),
       project('chaos', 300_000),
+      // After the others: beside them its receiver is too slow, and times out on a fault that nobody injected.
+      project('fairness', 300_000, { sequence: { groupOrder: 1 } }),
       project('package', 600_000, { globalSetup }),
       // Runs under hack/cluster, which supplies the servers.
       project('e2e', 300_000, { globalSetup }),

@@ -28,11 +28,6 @@ test.concurrent('three relays and three brokers lose and reorder nothing under f
   expect(result.rolledBack).toBeGreaterThan(0);
 });
 
-test.concurrent('no orphan or follower starves behind a steady backlog to a slow webhook', async () => {
-  const result = await runChaos(plan('http', ['steady-backlog']));
-  expect(failures({ ...result, violations: { ...result.violations, slowRecoveries: [] } })).toEqual([]);
-});
-
 test.concurrent.each([
   ['gate-removed', 'message-refused', 'reordered'],
   ['marks-before-confirmation', 'sink-restarted', 'lost'],
