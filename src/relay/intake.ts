@@ -161,7 +161,8 @@ export class Intake {
           continue;
         }
       }
-      if (!known) news++;
+      // More rows of an aggregate that is held are no reason to hurry, unless its runs are about to reach them.
+      if (!known && (!run || since <= run.claimedUpTo + tuning.outOfTurnMs)) news++;
       this.add(
         { aggregateId, destination, since, until, rows, maxCompany: undefined, followsRun: run !== undefined },
         run,
