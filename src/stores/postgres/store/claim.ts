@@ -2,6 +2,7 @@ import { metadataColumns } from '../../../outbox/columns.ts';
 import type { CanonicalColumns, Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
 import { orderColumns } from '../queryable.ts';
+import { claimGuard, type Guard } from './guard.ts';
 import {
   aggregateKey,
   arrayOf,
@@ -13,7 +14,6 @@ import {
   rowsOf,
   timeOf,
 } from './outbox.ts';
-import { lastValue } from './sequence.ts';
 
 export type ClaimRuns = (
   requests: readonly RunRequest[],
@@ -43,7 +43,7 @@ const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
  * first row that does not. So two claims that race for an aggregate never leave a gap, and the update, by the same
  * ctid, needs no second look.
  */
-function statement({ names, ordering, indexed }: Checked, settings: Settings): string {
+function statement({ names, ordering, indexed }: Checked, settings: Settings, guard: Guard): string {
   const order = orderColumns(ordering).join(', ');
   const fits = `bytes <= ${settings.maxEventBytes}`;
   // A sum of int is a bigint, which is much faster than the numeric that a sum of bigint is.
@@ -53,7 +53,7 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
   return `
     WITH seen AS (
       SELECT request.n, request.max_rows, row.*
-      FROM unnest($1::text[], $2::int[], $3::text[], $10::float8[]) WITH ORDINALITY request (id, max_rows, behind, written_by, n),
+      FROM unnest($1::text[], $2::int[], $3::text[], $6::float8[]) WITH ORDINALITY request (id, max_rows, behind, written_by, n),
       LATERAL (
         SELECT ctid AS tid, ${order}, ${isDue} AS due, status = 'FAILED' AS retry,
           (inserted_at > ${timeOf('request.written_by')} AND inserted_at <= now()) IS NOT TRUE AS in_turn,
@@ -65,11 +65,7 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings): s
         ORDER BY ${order}
         LIMIT request.max_rows + 1
       ) row
-      WHERE EXISTS (
-        SELECT FROM ${names.state}
-        WHERE owner = $6 AND NOT renumbering AND ${lastValue('$8')} >= $9
-          AND ($7::text IS NULL OR (lease_holder = $7 AND lease_expires_at > now()))
-      )
+      WHERE ${guard.condition}
     ), ranked AS (
       SELECT n, ${order}, tid, bytes, never_due, row_number() OVER run AS place, bool_and(due AND in_turn) OVER run AS due,
         -- A row that has failed goes alone, or each retry would write all its followers twice.
@@ -136,7 +132,8 @@ type Returned = [
 ];
 
 export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
-  const text = statement(outbox, settings);
+  const guard = claimGuard(outbox, settings, 7);
+  const text = statement(outbox, settings, guard);
   return async (requests, maxBytes, sequenceAtLeast) => {
     const token = outbox.tokens.next();
     const returned = await rowsOf<Returned>(outbox.database, {
@@ -149,11 +146,8 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
         requests.some(({ behind }) => behind.length > 0) ? requests.map(({ behind }) => `{${behind}}`) : [],
         token,
         maxBytes,
-        outbox.owner,
-        settings.singleInstance ? outbox.holder : null,
-        outbox.names.sequence,
-        sequenceAtLeast,
         `{${requests.map(({ writtenBy }) => Math.ceil(writtenBy * 1000))}}`,
+        ...guard.values(sequenceAtLeast),
       ],
     });
 

@@ -1,0 +1,28 @@
+import type { Settings } from '../../../spec/settings.ts';
+import type { Checked } from './outbox.ts';
+import { lastValue } from './sequence.ts';
+
+/** A condition that a statement checks once, under its own snapshot, before it takes any row. */
+export interface Guard {
+  readonly condition: string;
+  /** Of the condition's parameters, in their order. */
+  values(sequenceAtLeast: string): unknown[];
+}
+
+/** Whether this process may claim. Its parameters are numbered from `firstParameter`. */
+export function claimGuard(outbox: Checked, settings: Settings, firstParameter: number): Guard {
+  const { names } = outbox;
+  const [owner, holder, sequence, atLeast] = [0, 1, 2, 3].map((n) => `$${firstParameter + n}`);
+  return {
+    condition: `EXISTS (
+      SELECT FROM ${names.state}
+      WHERE owner = ${owner} AND NOT renumbering AND ${lastValue(`${sequence}`)} >= ${atLeast}
+        AND (${holder}::text IS NULL OR (lease_holder = ${holder} AND lease_expires_at > now())))`,
+    values: (sequenceAtLeast) => [
+      outbox.owner,
+      settings.singleInstance ? outbox.holder : null,
+      names.sequence,
+      sequenceAtLeast,
+    ],
+  };
+}
