@@ -21,6 +21,6 @@ export interface RelayReport {
 }
 
 export interface RelayProblem {
-  readonly reason: 'DatabaseUnavailable' | 'SinkUnavailable';
+  readonly reason: 'DatabaseUnavailable' | 'OwnerConflict' | 'SinkUnavailable';
   readonly message: string;
 }
