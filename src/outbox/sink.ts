@@ -32,8 +32,11 @@ export type Outcome =
   | { readonly kind: 'AMBIGUOUS'; readonly cause: string; readonly outage: boolean; readonly scope?: string }
   /** The protocol cannot carry the first message. */
   | { readonly kind: 'REJECTED_BEFORE_SEND'; readonly cause: string }
-  /** The broker refused the first message itself, not a neighbour in its batch. */
-  | { readonly kind: 'REJECTED_AFTER_BROKER'; readonly cause: string }
+  /**
+   * The broker refused the first message, not a neighbour in its batch. `unexplained` marks an answer that does not
+   * name this message's own size or form as the cause, so that a broken destination might give it to every message.
+   */
+  | { readonly kind: 'REJECTED_AFTER_BROKER'; readonly cause: string; readonly unexplained?: true }
   /** Not stored, and not the message's fault. */
   | { readonly kind: 'UNAVAILABLE'; readonly cause: string; readonly retryAfterMs?: number }
   /** `mayStart` said no before anything was written. */
