@@ -82,7 +82,7 @@ function envelope(row: SoundRow): string {
 const escaped = (text: string): string => (/[^ !#-[\]-~]/.test(text) ? JSON.stringify(text).slice(1, -1) : text);
 
 function attributes(row: SoundRow, source: string): string[] {
-  if (row.eventId === '' || row.eventType === '') throw new Unfit('a CloudEvent needs an event_id and an event_type');
+  if (row.eventType === '') throw new Unfit('a CloudEvent needs an event_type');
   // biome-ignore format: a name and its value per line
   const list = [
     'specversion', '1.0',

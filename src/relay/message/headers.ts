@@ -26,12 +26,21 @@ function parse(json: string): [string, string][] {
   // Many ORMs write an absent JSON value as JSON's null, not SQL's.
   if (value === null) return [];
   if (typeof value !== 'object' || Array.isArray(value)) throw new Unfit('headers is not a JSON object');
-  const entries = Object.entries(value);
-  for (const [name, text] of entries) {
-    if (typeof text !== 'string') throw new Unfit('headers has a value that is not a string');
+  const hasNumber = Object.values(value).some((each) => typeof each === 'number');
+  const entries: [string, string][] = [];
+  for (const [name, given] of Object.entries(hasNumber ? JSON.parse(quoteNumbers(json)) : value)) {
+    if (given === null) continue;
+    if (typeof given === 'object') throw new Unfit('headers has a value that is an object or an array');
+    const text = String(given);
     if (/\p{Surrogate}/u.test(name) || /\p{Surrogate}/u.test(text)) {
       throw new Unfit('headers has half of a surrogate pair, which UTF-8 cannot carry');
     }
+    entries.push([name, text]);
   }
   return entries;
+}
+
+/** Turns the numbers of valid JSON into strings, since `JSON.parse` would round a long one and drop the 0 of 1.10. */
+function quoteNumbers(json: string): string {
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g, (token, number) => (number ? `"${token}"` : token));
 }

@@ -11,6 +11,7 @@ export function assertSound(row: Row, maxEventBytes: number): asserts row is Sou
   if (row.bytes > maxEventBytes) {
     throw new Unfit(`the row has ${row.bytes} bytes, over delivery.maxEventBytes (${maxEventBytes})`);
   }
+  if (row.eventId === '') throw new Unfit('event_id is empty');
   if (row.occurredAt === null) throw new Unfit('occurred_at is not a time between the years 1 and 9999');
   if (row.neverDue) throw new Unfit('next_attempt_at was infinity, so the row would never have been sent');
   const missing = row.canonical && missingColumns(row.canonical, row.envelope);

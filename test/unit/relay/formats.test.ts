@@ -91,3 +91,9 @@ test("a row's headers override none of ours, the format's or the sink's", () => 
     `specversion 1.0 id e source /orders type t time ${occurredAt} correlationid c idempotencykey i`,
   );
 });
+
+test("a header's number keeps its digits, and digits in a string or a name stay as they are", () => {
+  const headers = String.raw`{"a\"1":"\\","b":1.0E+3,"c":"2 \" 3","d":-0,"e":true,"f":null,"F":"kept"}`;
+  const message = format({ payload: '1', headers }, 'Payload');
+  expect(message.headers.slice(14).join('|')).toBe('a"1|\\|b|1.0E+3|c|2 " 3|d|-0|e|true|F|kept');
+});

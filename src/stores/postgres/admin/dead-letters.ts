@@ -51,8 +51,8 @@ export async function readEvent(admin: Admin, id: string, withPayload: boolean):
   const { rows } = await session.query(
     `SELECT ${letterColumns}, e.status::text,
        ${waitingBehind(admin)} AS "waitingBehind",
-       left(coalesce(e.correlation_id::text, e.event_id::text), 1000) AS "correlationId",
-       left(coalesce(e.idempotency_key::text, e.event_id::text), 1000) AS "idempotencyKey",
+       left(coalesce(nullif(e.correlation_id::text, ''), e.event_id::text), 1000) AS "correlationId",
+       left(coalesce(nullif(e.idempotency_key::text, ''), e.event_id::text), 1000) AS "idempotencyKey",
        left(e.logical_destination, 1000) AS "logicalDestination",
        coalesce(octet_length(e.envelope_bytes), octet_length(e.payload::text)) AS "payloadBytes",
        ${timeText('e.published_at')} AS "publishedAt", ${timeText('e.skipped_at')} AS "skippedAt",

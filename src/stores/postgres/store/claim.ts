@@ -180,8 +180,9 @@ function toRow(values: Returned, aggregateId: string): Row {
     aggregateId,
     eventType,
     occurredAt,
-    correlationId: correlationId ?? eventId,
-    idempotencyKey: idempotencyKey ?? eventId,
+    // An ORM writes a blank field as empty text, and events that shared that key would pass for one.
+    correlationId: correlationId || eventId,
+    idempotencyKey: idempotencyKey || eventId,
     payload,
     headers,
     canonical,
