@@ -2,10 +2,11 @@ import { createInterface } from 'node:readline';
 import type { ChangeRequest } from '../admin/request.ts';
 import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
+import { printable } from '../spec/printable.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { loadDriver } from '../stores/index.ts';
 import { type ConfigOptions, loadConfig } from './config.ts';
-import { printable, progressReporter } from './terminal.ts';
+import { progressReporter } from './terminal.ts';
 
 export interface ReportOptions extends ConfigOptions {
   readonly json?: boolean;

@@ -9,8 +9,9 @@ import {
 import { hasFilters } from '../admin/request.ts';
 import type { DeadLetter, Filters, Resolution } from '../outbox/admin-store.ts';
 import { ConfigError } from '../spec/errors.ts';
+import { printableLines, toJson } from '../spec/printable.ts';
 import { type ChangeOptions, onTerminal, type ReportOptions, withDriver } from './admin.ts';
-import { type Cell, counted, printable, table, toJson, write } from './terminal.ts';
+import { type Cell, counted, table, write } from './terminal.ts';
 
 const defaultTableRows = 100;
 
@@ -89,9 +90,7 @@ export async function deadShow(id: string, options: ReportOptions & { readonly p
   ];
   await write(table(fields.filter(([, value]) => value !== null && value !== undefined)));
   if (event.payload) {
-    await write(
-      `\n${event.payload.split(/\r?\n/).map(printable).join('\n')}\n${event.payloadCutShort ? '(cut short)\n' : ''}`,
-    );
+    await write(`\n${printableLines(event.payload)}\n${event.payloadCutShort ? '(cut short)\n' : ''}`);
   }
 }
 

@@ -1,11 +1,12 @@
 import { diagnose, type Finding } from '../admin/doctor.ts';
 import { createRouter } from '../relay/message/routing.ts';
 import { createSink } from '../sinks/index.ts';
+import { toJson } from '../spec/printable.ts';
 import { settingsOf } from '../spec/settings.ts';
 import { loadDriver } from '../stores/index.ts';
 import type { ReportOptions } from './admin.ts';
 import { loadConfig } from './config.ts';
-import { counted, table, toJson, write } from './terminal.ts';
+import { counted, table, write } from './terminal.ts';
 
 export interface DoctorOptions extends ReportOptions {
   readonly observe: number;

@@ -1,6 +1,6 @@
+import { printable } from '../spec/printable.ts';
 import { withDriver } from './admin.ts';
 import type { ConfigOptions } from './config.ts';
-import { printable } from './terminal.ts';
 
 export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { printableLines } from '../spec/printable.ts';
 import { addDayTwoCommands } from './day-two.ts';
 import { parsePort, withManifest } from './flags.ts';
 import { boundHeap } from './heap.ts';
@@ -19,6 +20,7 @@ export function createProgram(): Command {
   const program = new Command('outbox-relay')
     .description('Relays events from a PostgreSQL outbox to a broker: at least once, in order per aggregate.')
     .version(version)
+    .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
     .exitOverride();
 
   withManifest(program.command('run'))

@@ -2,8 +2,9 @@ import { replayEvents, type Tally } from '../admin/replay.ts';
 import { hasFilters } from '../admin/request.ts';
 import type { PinnedTimes, ReplayFilters } from '../outbox/admin-store.ts';
 import { ConfigError, Refusal } from '../spec/errors.ts';
+import { toJson } from '../spec/printable.ts';
 import { type ChangeOptions, onTerminal, withDriver } from './admin.ts';
-import { counted, toJson, write } from './terminal.ts';
+import { counted, write } from './terminal.ts';
 
 export async function replay(options: ChangeOptions & ReplayFilters): Promise<void> {
   if (!hasFilters(options))

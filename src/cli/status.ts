@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type OutboxStatus, readStatus } from '../admin/status.ts';
 import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
+import { printable, toJson } from '../spec/printable.ts';
 import { type ReportOptions, withDriver } from './admin.ts';
-import { ageText, counted, printable, table, toJson, write } from './terminal.ts';
+import { ageText, counted, table, write } from './terminal.ts';
 
 export interface StatusOptions extends ReportOptions {
   readonly watch?: boolean;

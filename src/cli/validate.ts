@@ -1,4 +1,5 @@
 import { ConfigError } from '../spec/errors.ts';
+import { printable, toJson } from '../spec/printable.ts';
 import { api } from '../spec/schema.ts';
 import { describeInvalid, type ManifestOptions, readEntries } from './manifest.ts';
 
@@ -19,10 +20,10 @@ export async function validate(options: ValidateOptions): Promise<void> {
       resources: entries.map(({ name, line, resource, problems }) => ({ name, line, valid: !!resource, problems })),
     });
   } else {
-    for (const { resource, name } of entries) if (resource) console.log(`${api.kind} "${name}" is valid`);
+    for (const { resource, name } of entries) if (resource) console.log(printable(`${api.kind} "${name}" is valid`));
   }
   if (invalid.length > 0)
     throw new ConfigError(invalid.map((entry) => describeInvalid(options.file, entry)).join('\n'));
 }
 
-const printJson = (result: object): void => console.log(JSON.stringify(result, null, 2));
+const printJson = (result: object): void => console.log(toJson(result, 2));

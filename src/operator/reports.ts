@@ -2,6 +2,7 @@ import { get, type IncomingMessage } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { messageOf } from '../spec/errors.ts';
+import { printable } from '../spec/printable.ts';
 import type { RelayReport } from '../spec/report.ts';
 import { backoffMs, pause } from './kube/backoff.ts';
 import type { Pod } from './kube/kinds.ts';
@@ -12,7 +13,9 @@ const count = z.int().min(0);
 const reportSchema = z.object({
   leader: z.boolean(),
   schemaVersion: count.optional(),
-  problems: z.array(z.object({ reason: z.string().regex(/^[A-Za-z]{1,64}$/), message: z.string() })),
+  problems: z.array(
+    z.object({ reason: z.string().regex(/^[A-Za-z]{1,64}$/), message: z.string().transform(printable) }),
+  ),
   backlog: z
     .object({
       pending: count,

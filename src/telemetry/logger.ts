@@ -1,5 +1,6 @@
 import pino, { type Logger } from 'pino';
 import { ConfigError } from '../spec/errors.ts';
+import { printableJson } from '../spec/printable.ts';
 
 export function createLogger(): Logger {
   const level = process.env.LOG_LEVEL || 'info';
@@ -11,5 +12,6 @@ export function createLogger(): Logger {
     base: null,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
+    hooks: { streamWrite: printableJson },
   });
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Relay } from '../relay/relay.ts';
+import { printable, toJson } from '../spec/printable.ts';
 import type { Metrics } from './metrics.ts';
 
 export interface HealthServer {
@@ -25,12 +26,12 @@ export async function serve(
         const { ready, problems } = relay.report();
         return ready
           ? [200, 'ok\n']
-          : [503, `${['not ready', ...problems.map(({ message }) => message)].join('\n')}\n`];
+          : [503, `${['not ready', ...problems.map(({ message }) => printable(message))].join('\n')}\n`];
       }
       case '/metrics':
         return [200, await metrics.render(relay), metrics.contentType];
       case '/status':
-        return [200, JSON.stringify(relay.report()), 'application/json'];
+        return [200, toJson(relay.report()), 'application/json'];
       default:
         return [404, 'try /healthz, /readyz, /metrics or /status\n'];
     }

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseMoment } from '../../src/cli/day-two-flags.ts';
 import { createProgram } from '../../src/cli/program.ts';
-import { ageText, printable, table, toJson } from '../../src/cli/terminal.ts';
+import { ageText, table } from '../../src/cli/terminal.ts';
+import { printable, toJson } from '../../src/spec/printable.ts';
 
 test.each([
   ['2026-06-11T09:30:00.123456Z', '2026-06-11T09:30:00.123456Z'],

@@ -11,7 +11,7 @@ test('odd rows are delivered exactly', async () => {
   const rows = [
     { event_id: nasty, aggregate_id: nasty, event_type: nasty, correlation_id: nasty, idempotency_key: nasty },
     { event_id: 'NULL', aggregate_id: 'NULL', headers: JSON.stringify({ [nasty]: nasty, ['__proto__']: 'x' }) },
-    { event_id: '', aggregate_id: '', event_type: '' },
+    { event_id: 'blank', aggregate_id: '', event_type: '' },
     { event_id: 'no payload', payload: null, headers: 'null' },
     { event_id: 'nested', payload: '['.repeat(400_000) + ']'.repeat(400_000) },
     { event_id: 'far', occurred_at: '9999-12-31T23:59:59.999999Z' },
@@ -37,6 +37,41 @@ test('odd rows are delivered exactly', async () => {
   expect(messages.get('far').headers['occurred-at']).toBe('9999-12-31T23:59:59.999999Z');
 });
 
+test('a blank key is the event id, and a header may be a number, a boolean or null', async () => {
+  const outbox = await createOutbox();
+  const headers = '{"version": 2, "rate": 1.10, "big": -12345678901234567890, "on": false, "none": null}';
+  await outbox.insert({ event_id: 'e1', idempotency_key: '', correlation_id: '', headers });
+  await outbox.start();
+  await outbox.drained();
+
+  const [message] = await readTopic(outbox.topic);
+  expect(JSON.parse(message.value.toString())).toMatchObject({ idempotencyKey: 'e1', correlationId: 'e1' });
+  expect(message.headers).toMatchObject({ 'idempotency-key': 'e1', 'x-correlation-id': 'e1' });
+  expect(message.headers).toMatchObject({ version: '2', rate: '1.10', big: '-12345678901234567890', on: 'false' });
+  expect(message.headers).not.toHaveProperty('none');
+  const { stdout } = await outbox.cli(['dead', 'show', 'e1', '--json']);
+  expect(JSON.parse(stdout)).toMatchObject({ idempotencyKey: 'e1', correlationId: 'e1' });
+});
+
+test('what a terminal acts on is escaped in the log, in /status and by the commands', async () => {
+  const outbox = await createOutbox();
+  const text = 'a\u007f\u0085\u009b\u061c\u200f\u2028\u2029\u202e\u2066z';
+  await outbox.insert({ event_id: text, aggregate_id: text, event_type: text, payload: '{' });
+  await outbox.insert({ event_id: 'refused', aggregate_id: `2${text}` });
+  await outbox.query("ALTER TABLE outbox_event ADD CHECK (event_id <> 'refused' OR status = 'PENDING')");
+  const relay = await outbox.start();
+  await until('the dead letter is logged', () => relay.logs().some(({ event_id }) => event_id === text));
+  await until('the refusal is reported', async () => (await relay.status()).problems.length > 0);
+
+  const commands = [['status'], ['status', '--json'], ['dead', 'list'], [text], ['validate', '--name', text, '--json']];
+  const shown = [relay.output(), await (await relay.get('/status')).text()];
+  for (const args of commands) shown.push(await outbox.cli(args).then(({ stdout, stderr }) => stdout + stderr));
+  for (const output of shown) {
+    expect(output).toContain('\\u202e');
+    expect(output).not.toMatch(/[\u007f-\u009f\u061c\u200f\u2028\u2029\u202e\u2066]/);
+  }
+});
+
 test('an unfit row goes DEAD alone, with its cause and without its content, and is kept', async () => {
   const outbox = await createOutbox();
   const unfit = {
@@ -46,7 +81,8 @@ test('an unfit row goes DEAD alone, with its cause and without its content, and 
     'too big for Kafka': [{ payload: JSON.stringify(marker.repeat(100_000)) }, 'REJECTED_AFTER_BROKER'],
     'headers in a list': [{ headers: `["${marker}"]` }, 'headers is not a JSON object'],
     'headers in a string': [{ headers: `"${marker}"` }, 'headers is not a JSON object'],
-    'a number in headers': [{ headers: '{"a":1}' }, 'not a string'],
+    'an object in headers': [{ headers: `{"a":{"b":"${marker}"}}` }, 'an object or an array'],
+    '': [{}, 'event_id is empty'],
     'a header twice': [{ headers: '{"a":"1","A":"2"}' }, 'differ only in case'],
     'long headers': [{ headers: JSON.stringify({ a: marker.repeat(10_000) }) }, 'headers is over'],
     infinity: [{ occurred_at: 'infinity', next_attempt_at: 'infinity' }, 'occurred_at'],
