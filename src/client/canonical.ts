@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { types } from 'node:util';
 import {
   headersJson,
+  idOr,
   integer,
   invalid,
   maxCorrelationIdLength,
@@ -43,7 +44,7 @@ export interface CanonicalEvent {
   readonly destinationBindingRevision: string;
   /** Hex, with or without `sha256:`. Default: computed from `envelopeBytes`. */
   readonly envelopeSha256?: string | undefined;
-  /** At most 128 characters. Default: the event id. */
+  /** At most 128 characters. If absent or empty, the event id. */
   readonly correlationId?: string | undefined;
   readonly causationId?: string | undefined;
   /** Sent as message headers, such as `traceparent`. */
@@ -95,7 +96,7 @@ export function canonicalRow(event: CanonicalEvent, verifyChecksum: boolean): Ro
     event_type: event.contractId,
     payload: storable('envelopeBytes', bytes.toString('utf8')),
     occurred_at: occurredAt,
-    correlation_id: text('correlationId', event.correlationId ?? eventId, maxCorrelationIdLength),
+    correlation_id: idOr(eventId, 'correlationId', event.correlationId, maxCorrelationIdLength),
     idempotency_key: eventId,
     ...pending,
     next_attempt_at: occurredAt,

@@ -35,6 +35,11 @@ export function text(field: string, value: unknown, maxLength = Number.POSITIVE_
   return checked;
 }
 
+/** A form or an ORM leaves a blank field empty. Stored so, all such events would be duplicates of one another. */
+export function idOr(eventId: string, field: string, value: unknown, maxLength?: number): string {
+  return (value ?? '') === '' ? eventId : text(field, value, maxLength);
+}
+
 export function integer(field: string, value: unknown): string {
   if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) throw invalid(field, 'must be an integer');
   return String(value);

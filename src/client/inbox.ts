@@ -1,7 +1,7 @@
 import { OutboxError } from './errors.ts';
 import { text } from './fields.ts';
 import { qualifiedName } from './names.ts';
-import { queryInTransaction, type Transaction } from './transaction.ts';
+import { type Transaction, writeInTransaction } from './transaction.ts';
 
 export interface InboxOptions {
   /** Names the effect. Consumers with different names each handle an event once; replicas share a name. */
@@ -39,8 +39,9 @@ export function createInbox(options: InboxOptions): Inbox {
     async once(tx, idempotencyKey, effect) {
       // An empty key, as from a missing header, would make every later event look like a duplicate.
       const key = [consumer, text('idempotencyKey', idempotencyKey)];
-      if ((await queryInTransaction(tx, record, key)).length === 0) return false;
+      const result = await writeInTransaction(tx, table, record, key);
       try {
+        if (!isRecorded(result)) return false;
         await effect();
       } catch (error) {
         // A caller that catches this and commits must not lose the event. If the DELETE fails, so has the
@@ -51,4 +52,14 @@ export function createInbox(options: InboxOptions): Inbox {
       return true;
     },
   };
+}
+
+/** A result of another shape, such as a pair of rows and a count, would make every delivery look like the first. */
+function isRecorded(result: unknown): boolean {
+  const rows = Array.isArray(result) ? result : (result as { rows?: unknown } | null | undefined)?.rows;
+  if (Array.isArray(rows) && rows.length <= 1) return rows.length === 1;
+  throw new OutboxError(
+    'NO_TRANSACTION',
+    "the transaction's query(text, values) must give an array of rows, or {rows}",
+  );
 }

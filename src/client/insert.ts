@@ -1,4 +1,4 @@
-import { queryInTransaction, type Transaction } from './transaction.ts';
+import { type Transaction, writeInTransaction } from './transaction.ts';
 
 /** A column's value: a parameter, or an expression for the server to evaluate. */
 export type Cell = string | Uint8Array | null | { readonly sql: string };
@@ -26,6 +26,11 @@ export async function insertRows(tx: Transaction, table: string, rows: readonly 
       return typeof cell === 'object' && cell !== null && 'sql' in cell ? cell.sql : `$${values.push(cell)}`;
     };
     const tuples = part.map((row) => `(${columns.map((column) => place(row[column])).join(', ')})`);
-    await queryInTransaction(tx, `INSERT INTO ${table} (${columns.join(', ')}) VALUES ${tuples.join(', ')}`, values);
+    await writeInTransaction(
+      tx,
+      table,
+      `INSERT INTO ${table} (${columns.join(', ')}) VALUES ${tuples.join(', ')}`,
+      values,
+    );
   }
 }

@@ -1,6 +1,6 @@
-import { types } from 'node:util';
 import { OutboxError } from './errors.ts';
 import { invalid } from './fields.ts';
+import { bytesOf } from './payload.ts';
 
 const sensitive = /email|password|token|authorization|secret|rawbody/i;
 
@@ -30,7 +30,7 @@ export function assertNoSensitiveFields(event: unknown, options: { readonly allo
       for (const [name, child] of Object.entries(value)) {
         const at = path === '' ? name : `${path}.${name}`;
         if (sensitive.test(name.replace(/[-_]/g, '')) && !allowed.has(name) && !allowed.has(at)) found.add(at);
-        visit(serialised.has(at) ? parsed(at, child) : child, at);
+        visit(serialised.has(at) || (at === 'payload' && bytesOf(child)) ? parsed(at, child) : child, at);
       }
     }
     ancestors.delete(raw);
@@ -47,7 +47,8 @@ export function assertNoSensitiveFields(event: unknown, options: { readonly allo
 }
 
 function parsed(field: string, value: unknown): unknown {
-  const json = types.isUint8Array(value) ? new TextDecoder().decode(value) : value;
+  const bytes = bytesOf(value);
+  const json = bytes ? new TextDecoder().decode(bytes) : value;
   if (typeof json !== 'string') return json;
   try {
     return JSON.parse(json);

@@ -1,8 +1,9 @@
+import { sqlStateOf, withoutValues } from './driver-errors.ts';
 import { OutboxError } from './errors.ts';
 
-/** One connection with a transaction open. A pg client is one as it is; anything else needs a one-line adapter. */
+/** One connection with a transaction open. A pg client or a TypeORM manager is one; others need a short adapter. */
 export interface Transaction {
-  query(text: string, values: unknown[]): PromiseLike<{ rows: unknown[] }>;
+  query(text: string, values: unknown[]): PromiseLike<{ rows: unknown[] } | unknown[]>;
   /** Makes passing a pg Pool a type error. */
   readonly totalCount?: never;
 }
@@ -12,8 +13,13 @@ const noActiveTransaction = '25P01';
 // PostgreSQL refuses LOCK outside a transaction block. Every role may take this one, and no ordinary work waits for it.
 const probe = 'LOCK TABLE pg_catalog.pg_am IN ACCESS SHARE MODE';
 
-/** Runs one statement, but only inside a transaction that the caller opened. */
-export async function queryInTransaction(tx: Transaction, text: string, values: unknown[]): Promise<unknown[]> {
+/** Runs one write to `table`, but only inside a transaction that the caller opened. Gives the driver's result. */
+export async function writeInTransaction(
+  tx: Transaction,
+  table: string,
+  text: string,
+  values: unknown[],
+): Promise<unknown> {
   if (typeof tx?.query !== 'function') {
     throw new OutboxError(
       'NO_TRANSACTION',
@@ -28,19 +34,22 @@ export async function queryInTransaction(tx: Transaction, text: string, values: 
   }
   // A recent pg remembers the server's last word on this, which saves the round trip.
   if ((tx as { getTransactionStatus?(): unknown }).getTransactionStatus?.() !== 'T') await askServer(tx);
-  return (await tx.query(text, values)).rows;
+  try {
+    return await tx.query(text, values);
+  } catch (error) {
+    throw withoutValues(error, table);
+  }
 }
 
 async function askServer(tx: Transaction): Promise<void> {
   try {
     await tx.query(probe, []);
   } catch (error) {
-    // Drizzle wraps the driver's error.
-    const { code, cause } = error as { code?: unknown; cause?: { code?: unknown } };
-    if (code !== noActiveTransaction && cause?.code !== noActiveTransaction) throw error;
+    // The probe has no values, so its error may pass as it is.
+    if (sqlStateOf(error) !== noActiveTransaction) throw error;
     throw new OutboxError(
       'NO_TRANSACTION',
-      'this connection is in no transaction, so the write would commit apart from your own: run BEGIN first',
+      "this connection is in no transaction, so the write would commit apart from your own: run BEGIN first, or pass your ORM's transaction",
     );
   }
 }

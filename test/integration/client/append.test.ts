@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { createOutbox as createWriter } from '../../../src/client/index.ts';
 import { addRowHeaders } from '../../../src/relay/message/headers.ts';
 import { canonicalEvent, legacyEvent } from '../../support/client-events.ts';
+import { readTopic } from '../../support/kcat.ts';
 import { createOutbox, uniqueName } from '../../support/outbox.ts';
 
 const writer = createWriter({ canonical: true });
@@ -122,6 +123,33 @@ test('given fields are stored exactly, and a future occurredAt delays nothing', 
   expect(await outbox.query(`${times} WHERE idempotency_key = 'k'`)).toEqual([
     { at: '2999-01-01 00:00:00.123456', due: true },
   ]);
+});
+
+test('a payload of bytes is published as those bytes', async () => {
+  const topic = uniqueName('topic');
+  const own = await createOutbox({ routing: { legacy: { topic, format: 'Payload' } } });
+  const bytes = Buffer.from(' {"z":12345678901234567890, "é":1.10}\n');
+  const { buffer } = new Uint8Array([0xff, ...bytes, 0xff]);
+  const views = [Uint8Array, Int8Array, DataView].map((View) => new View(buffer, 1, bytes.length));
+  const payloads = [bytes, buffer.slice(1, -1), ...views];
+  const tx = await own.connect();
+  await tx.query('BEGIN');
+  await writer.appendAll(
+    tx,
+    payloads.map((payload) => ({ ...legacyEvent, payload })),
+  );
+  await tx.query('COMMIT');
+  await own.start();
+  await own.drained();
+  expect((await readTopic(topic)).map(({ value }) => value)).toEqual(payloads.map(() => bytes));
+});
+
+test('an empty idempotency key or correlation id is the event id', async () => {
+  const event = { ...legacyEvent, aggregateId: 'blank', idempotencyKey: '', correlationId: '' };
+  const tx = await begin();
+  const ids = await writer.appendAll(tx, [event, event]);
+  await tx.query('COMMIT');
+  expect(await rowsOf('blank')).toMatchObject(ids.map((id) => ({ idempotency_key: id, correlation_id: id })));
 });
 
 test('a canonical event fills every column, and the legacy ones from them', async () => {

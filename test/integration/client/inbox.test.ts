@@ -71,3 +71,15 @@ test('outside a transaction it runs nothing and records nothing', async () => {
   await deliver('a');
   expect(await effects()).toEqual(['a']);
 });
+
+test('an adapter whose result cannot be read is refused, and leaves no key', async () => {
+  const { begin, deliver, effect, effects } = await setUp();
+  const tx = await begin();
+  for (const shape of [({ rows, rowCount }) => [rows, rowCount], ({ rowCount }) => rowCount]) {
+    const adapter = { query: (text, values) => tx.query(text, values).then(shape) };
+    await expect(inbox.once(adapter, 'a', effect(tx, 'unread'))).rejects.toThrow('must give an array of rows');
+  }
+  await tx.query('COMMIT');
+  await deliver('a');
+  expect(await effects()).toEqual(['a']);
+});

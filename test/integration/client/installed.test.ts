@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { appendFileSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { promisify } from 'node:util';
+import { inspect, promisify } from 'node:util';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { canonicalEvent, envelope, legacyEvent } from '../../support/client-events.ts';
@@ -34,6 +34,18 @@ async function run(program: string, args: string[], cwd = project) {
   return stdout;
 }
 
+/** Prisma and TypeORM weigh 300 MB, so they have a lock file of their own, and only this test installs them. */
+async function installOrms(folder: string) {
+  cpSync(`${import.meta.dirname}/orms`, folder, { recursive: true });
+  await run('npm', ['ci', '--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'], folder);
+  // Generating a client needs no schema engine, which Prisma would otherwise download, and no check for updates.
+  const offline = ['CHECKPOINT_DISABLE=1', 'PRISMA_SCHEMA_ENGINE_BINARY=/bin/false'];
+  await run('env', [...offline, 'node_modules/.bin/prisma', 'generate', '--schema=schema.prisma'], folder);
+  for (const name of ['generated', 'node_modules/typeorm', 'node_modules/@prisma']) {
+    symlinkSync(`${folder}/${name}`, `${project}/${name}`);
+  }
+}
+
 beforeAll(async () => {
   const folder = scratchFolder();
   const source = `${folder.path}/source`;
@@ -51,6 +63,7 @@ beforeAll(async () => {
   for (const name of ['pg', 'kafkajs', 'kysely', 'drizzle-orm', '@types']) {
     symlinkSync(`${repositoryRoot}node_modules/${name}`, `${project}/node_modules/${name}`);
   }
+  await installOrms(`${folder.path}/orms`);
   for (const [name, code] of Object.entries(blocks)) writeFileSync(`${project}/${name}`, code);
   load = createRequire(`${project}/`);
   return folder.remove;
@@ -98,47 +111,6 @@ describe('the docs', () => {
     expect(() => load('./sensitive.ts')).not.toThrow();
   });
 
-  test("have recipes for pg, Kysely and Drizzle that write in the caller's transaction", async () => {
-    const table = 'odd $1';
-    const outbox = await createOutbox();
-    const odd = await createOutbox({ database: { table } }, { database: outbox });
-    const { createOutbox: createWriter, createInbox } = load('outbox-relay-client');
-    const inbox = createInbox({ consumer: 'c' });
-    // The change fails only at COMMIT, after the append.
-    await outbox.query(`${inbox.createTableSql};
-      CREATE TABLE orders (id text PRIMARY KEY, status text, slot int, UNIQUE (slot, status) INITIALLY DEFERRED);
-      INSERT INTO orders VALUES ('pg', 'new', 1), ('kysely', 'new', 2), ('drizzle', 'new', 3), ('doomed', 'new', 9), ('other', 'paid', 9)`);
-    const { Kysely, PostgresDialect } = await import('kysely');
-    const kysely = new Kysely({ dialect: new PostgresDialect({ pool: outbox.pool }) });
-    const drizzle = (await import('drizzle-orm/node-postgres')).drizzle(outbox.pool);
-
-    for (const [name, db] of Object.entries({ pg: outbox.pool, kysely, drizzle })) {
-      const { markPaid } = load(`./with-${name}.ts`);
-      await markPaid(db, name);
-      await expect(markPaid(db, 'doomed')).rejects.toSatisfy((error) => (error.cause ?? error).code === '23505');
-    }
-    const joined =
-      'SELECT payload, orders.status FROM outbox_event LEFT JOIN orders ON id = aggregate_id ORDER BY relay_seq';
-    expect(await outbox.query(joined)).toEqual(
-      ['pg', 'kysely', 'drizzle'].map((orderId) => ({ payload: JSON.stringify({ orderId }), status: 'paid' })),
-    );
-
-    const writer = createWriter({ table, canonical: true });
-    for (const [name, db, adapt, transaction] of [
-      ['kysely', kysely, load('./with-kysely.ts').fromKysely, (work) => kysely.transaction().execute(work)],
-      ['drizzle', drizzle, load('./with-drizzle.ts').fromDrizzle, (work) => drizzle.transaction(work)],
-    ]) {
-      await expect(writer.append(adapt(db), legacyEvent)).rejects.toMatchObject({ code: 'NO_TRANSACTION' });
-      const events = Array.from({ length: 1000 }, (_, n) => ({ ...canonicalEvent, eventId: `${name}-${n}` }));
-      const deliver = () =>
-        transaction((tx) => inbox.once(adapt(tx), name, () => writer.appendAllCanonical(adapt(tx), events)));
-      expect([await deliver(), await deliver()]).toEqual([true, false]);
-    }
-    expect(await outbox.query(`SELECT envelope_bytes, count(*)::int FROM ${odd.table} GROUP BY 1`)).toEqual([
-      { envelope_bytes: envelope, count: 2000 },
-    ]);
-  });
-
   test('have plain INSERTs that match the library, and that the relay publishes', async () => {
     const topic = uniqueName('topic');
     const canonical = { enabled: true, destinations: [{ name: 'orders', topic }] };
@@ -184,6 +156,108 @@ describe('the docs', () => {
     expect([await record('old'), await record('new')]).toEqual([0, 1]);
     await db.query(blocks['prune.sql']);
     expect([await record('old'), await record('new')]).toEqual([1, 0]);
+  });
+});
+
+/** For each recipe of the manual: how to connect, to adapt a transaction, to open one, and to find the SQLSTATE. */
+const recipes = {
+  async pg({ pool }) {
+    const transaction = async (work) => {
+      const tx = await pool.connect();
+      await tx.query('BEGIN');
+      return work(tx).finally(() => tx.query('COMMIT').finally(() => tx.release()));
+    };
+    return { db: pool, adapt: (tx) => tx, transaction, state: (error) => error.code };
+  },
+  async kysely({ pool }) {
+    const { Kysely, PostgresDialect } = await import('kysely');
+    const db = new Kysely({ dialect: new PostgresDialect({ pool }) });
+    const transaction = (work) => db.transaction().execute(work);
+    return { db, adapt: load('./with-kysely.ts').fromKysely, transaction, state: (error) => error.code };
+  },
+  async drizzle({ pool }) {
+    const db = (await import('drizzle-orm/node-postgres')).drizzle(pool);
+    const transaction = (work) => db.transaction(work);
+    return { db, adapt: load('./with-drizzle.ts').fromDrizzle, transaction, state: (error) => error.cause.code };
+  },
+  async typeorm({ url }) {
+    const { DataSource, EntitySchema, QueryFailedError } = load('typeorm');
+    const columns = { id: { type: 'text', primary: true }, status: { type: 'text' } };
+    const db = new DataSource({ type: 'postgres', url, entities: [new EntitySchema({ name: 'orders', columns })] });
+    await db.initialize();
+    onTestFinished(() => db.destroy());
+    const state = (error) => error instanceof QueryFailedError && error.driverError.code;
+    return { db, adapt: (manager) => manager, transaction: (work) => db.transaction(work), state };
+  },
+  async prisma({ url }) {
+    const { PrismaClient, Prisma } = load('./generated/client.ts');
+    const { PrismaPg } = load('@prisma/adapter-pg');
+    const db = new PrismaClient({
+      adapter: new PrismaPg({ connectionString: url }),
+      transactionOptions: { maxWait: 60_000, timeout: 60_000 },
+    });
+    onTestFinished(() => db.$disconnect());
+    const state = (error) =>
+      error instanceof Prisma.PrismaClientKnownRequestError && error.meta.driverAdapterError.cause.originalCode;
+    return { db, adapt: load('./with-prisma.ts').fromPrisma, transaction: (work) => db.$transaction(work), state };
+  },
+};
+
+describe.for(Object.keys(recipes))('the recipe for %s', (name) => {
+  test("writes in the caller's transaction and nowhere else, and dedupes", async () => {
+    const table = 'odd $1';
+    const outbox = await createOutbox();
+    const odd = await createOutbox({ database: { table } }, { database: outbox });
+    const { createOutbox: createWriter, createInbox } = load('outbox-relay-client');
+    const inbox = createInbox({ consumer: 'c' });
+    // The change fails only at COMMIT, after the append.
+    await outbox.query(`${inbox.createTableSql};
+      CREATE TABLE orders (id text PRIMARY KEY, status text, slot int, UNIQUE (slot, status) INITIALLY DEFERRED);
+      INSERT INTO orders VALUES ('good', 'new', 1), ('doomed', 'new', 9), ('other', 'paid', 9)`);
+    const { db, adapt, transaction } = await recipes[name](outbox);
+
+    const { markPaid } = load(`./with-${name}.ts`);
+    await markPaid(db, 'good');
+    await expect(markPaid(db, 'doomed')).rejects.toSatisfy((error) =>
+      inspect(error, { depth: null }).includes('23505'),
+    );
+    const joined = 'SELECT payload, orders.status FROM outbox_event LEFT JOIN orders ON id = aggregate_id';
+    expect(await outbox.query(joined)).toEqual([{ payload: '{"orderId":"good"}', status: 'paid' }]);
+
+    const writer = createWriter({ table, canonical: true });
+    await expect(writer.append(adapt(db), legacyEvent)).rejects.toMatchObject({ code: 'NO_TRANSACTION' });
+    await expect(inbox.once(adapt(db), 'k', () => {})).rejects.toMatchObject({ code: 'NO_TRANSACTION' });
+    const events = Array.from({ length: 1000 }, (_, n) => ({ ...canonicalEvent, eventId: `e-${n}` }));
+    const deliver = () =>
+      transaction((tx) => inbox.once(adapt(tx), 'k', () => writer.appendAllCanonical(adapt(tx), events)));
+    expect([await deliver(), await deliver()]).toEqual([true, false]);
+    const stored = `SELECT envelope_bytes, to_char(occurred_at, 'US') AS micros, count(*)::int FROM ${odd.table} GROUP BY 1, 2`;
+    expect(await outbox.query(stored)).toEqual([{ envelope_bytes: envelope, micros: '123456', count: 1000 }]);
+  });
+
+  test('fails with the code where its driver has it, and with no payload', async () => {
+    const outbox = await createOutbox();
+    await outbox.query(`
+      CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no: %', NEW.payload; END $$;
+      CREATE TRIGGER refuse BEFORE INSERT ON outbox_event FOR EACH ROW WHEN (NEW.event_id = 'raise') EXECUTE FUNCTION refuse();
+      ALTER TABLE outbox_event ADD CONSTRAINT picky CHECK (event_id <> 'check'),
+        ADD CHECK (CASE event_id WHEN 'cast' THEN payload::int > 0 END);
+      INSERT INTO outbox_event (event_id, aggregate_id, event_type, payload) VALUES ('taken', 'a', 't', '{}')`);
+    const { adapt, transaction, state } = await recipes[name](outbox);
+    const writer = load('outbox-relay-client').createOutbox();
+
+    for (const [eventId, code, cause] of [
+      ['taken', '23505', 'already exists'],
+      ['check', '23514', 'breaks a constraint'],
+      ['cast', '22P02', "not of its column's type"],
+      ['raise', 'P0001', 'a trigger raised'],
+    ]) {
+      const event = { ...legacyEvent, eventId, payload: { card: 'MARKER' } };
+      const error = await transaction((tx) => writer.append(adapt(tx), event)).catch((thrown) => thrown);
+      expect(inspect(error, { depth: null, showHidden: true })).not.toContain('MARKER');
+      expect(state(error)).toBe(code);
+      expect(error.message).toContain(cause);
+    }
   });
 });
 

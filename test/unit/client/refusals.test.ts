@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { inspect } from 'node:util';
 import { expect, test, vi } from 'vitest';
 import { createInbox, createOutbox } from '../../../src/client/index.ts';
 import { canonicalEvent, envelope, legacyEvent } from '../../support/client-events.ts';
@@ -7,6 +8,13 @@ const outbox = createOutbox({ canonical: true });
 const transaction = () => ({ query: vi.fn(async () => ({ rows: [] })), getTransactionStatus: () => 'T' });
 const circular = { marker: 'MARKER' };
 circular.self = circular;
+
+class Money {
+  #cents = 1;
+  get cents() {
+    return this.#cents;
+  }
+}
 
 async function expectRefusal(append, message) {
   const tx = transaction();
@@ -28,7 +36,7 @@ test.for([
   [{ aggregateId: 'MARKER\ud800' }, 'aggregateId contains a lone surrogate'],
   [{ eventId: `${'x'.repeat(96)} ` }, 'eventId must be at most 96 characters'],
   [{ correlationId: 'x'.repeat(129) }, 'correlationId must be at most 128 characters'],
-  [{ idempotencyKey: '' }, 'idempotencyKey must not be empty'],
+  [{ idempotencyKey: 0 }, 'idempotencyKey must be a string'],
   [{ idempotency_key: 'k' }, '"idempotency_key" is not a field'],
   [{ occurredAt: '2026-06-11T09:30:00' }, 'occurredAt must be a valid Date'],
   [{ occurredAt: 'infinity' }, 'occurredAt must be a valid Date'],
@@ -41,6 +49,24 @@ test.for([
   [{ payload: { at: new Date(Number.NaN) } }, 'payload field "at" is an invalid Date'],
   [{ payload: { tags: new Set(['MARKER']) } }, 'payload field "tags" is a Map or Set'],
   [{ payload: Promise.resolve({}) }, 'payload is a promise'],
+  [{ payload: Buffer.from([0x22, 0xff, 0x22]) }, 'payload is bytes that are not valid UTF-8'],
+  [{ payload: Buffer.from('MARKER') }, 'payload is bytes that are not valid JSON'],
+  [{ payload: Buffer.from('\ufeff{}') }, 'payload is bytes that are not valid JSON'],
+  [{ payload: new ArrayBuffer(0) }, 'payload is bytes that are not valid JSON'],
+  [{ payload: { file: Buffer.from('{}') } }, 'payload field "file" is bytes'],
+  [{ payload: { file: new ArrayBuffer(1) } }, 'payload field "file" is bytes'],
+  [{ payload: { file: { toJSON: () => new Uint8Array(1) } } }, 'payload field "file" is a typed array'],
+  [{ payload: new Float32Array(1) }, 'payload is a typed array'],
+  [{ payload: { ids: [1, undefined] } }, 'item 1 of an array in payload is undefined'],
+  [{ payload: [() => {}] }, 'item 0 of an array in payload is a function'],
+  [{ payload: { state: Symbol('MARKER') } }, 'payload field "state" is a symbol'],
+  [{ payload: { total: Object(Number.NaN) } }, 'payload field "total" is not a finite number'],
+  [{ payload: { reason: new Error('MARKER') } }, 'payload field "reason" is an Error'],
+  [{ payload: { 'MARKER@example.org': 1n } }, 'a payload field is a BigInt'],
+  ...[/MARKER/, [1].values(), new URLSearchParams('a=1'), new Blob(['a']), new WeakMap(), new Money()].map((held) => [
+    { payload: { held } },
+    'payload field "held" is an object whose data JSON cannot see',
+  ]),
   [{ payload: circular }, 'payload cannot be written as JSON'],
   [{ payload: () => {} }, 'payload cannot be written as JSON'],
   [{ headers: new Map([['a', 'b']]) }, 'headers must be a plain object'],
@@ -70,6 +96,31 @@ test('one bad event, even past the first statement, stops the whole batch and is
     (tx) => outbox.appendAll(tx, [...Array(1500).fill(legacyEvent), { ...legacyEvent, eventType: '' }]),
     'events[1500]: eventType must not be empty',
   ));
+
+test('what JSON writes whole is taken', async () => {
+  class Pinged {}
+  class Paid extends Money {
+    id = 1;
+    describe = () => 'paid';
+  }
+  const tx = transaction();
+  const values = [new Pinged(), new Paid(), Object.create(null), { absent: undefined }, new Date(0), new URL('a:b')];
+  await outbox.append(tx, { ...legacyEvent, payload: values });
+  expect(tx.query.mock.calls[0][1]).toContain('[{},{"id":1},{},{},"1970-01-01T00:00:00.000Z","a:b"]');
+});
+
+test.for([
+  [new Error('Failed: MARKER', { cause: new Error('Connection terminated') }), 'failed: Connection terminated'],
+  [Object.assign(new Error('MARKER'), { code: 'EPIPE', sql: 'MARKER' }), 'failed: EPIPE'],
+  [{ code: 'P2010', meta: { code: '40001', message: 'MARKER' } }, 'run it again (SQLSTATE 40001)'],
+  [Object.assign(circular, { cause: circular }), 'the driver gave no code'],
+  ['MARKER', 'the driver gave no code'],
+])("another driver's error keeps its cause and loses its values: $1", async ([thrown, message]) => {
+  const tx = { ...transaction(), query: () => Promise.reject(thrown) };
+  const error = await outbox.append(tx, legacyEvent).catch((caught) => caught);
+  expect(error.message).toContain(message);
+  expect(inspect(error, { depth: null, showHidden: true })).not.toContain('MARKER');
+});
 
 test('a given checksum is stored as given, and goes unchecked only on request', async () => {
   const right = `sha256:${createHash('sha256').update(envelope).digest('hex').toUpperCase()}`;

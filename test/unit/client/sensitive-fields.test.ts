@@ -49,3 +49,10 @@ test('what cannot be checked does not pass', () => {
   expect(() => assertNoSensitiveFields({ envelopeBytes: Buffer.from('<token/>') })).toThrow('is not JSON');
   expect(() => assertNoSensitiveFields(undefined)).toThrow('is undefined');
 });
+
+test('a payload of bytes is read as the JSON that it is', () => {
+  const bytes = new TextEncoder().encode('{"password":"x"}');
+  for (const payload of [bytes, Buffer.from(bytes), bytes.buffer]) {
+    expect(() => assertNoSensitiveFields({ payload })).toThrow('"payload.password"');
+  }
+});
