@@ -21,6 +21,14 @@ const [relay, finder, postgres] = ['src/relay', 'src/stores/common', 'src/stores
 
 // biome-ignore format: a rule on two lines
 export const rules: readonly Rule[] = [
+  inFolder('src/client')('the library stores bytes as they are', 'payload',
+    'bytes === undefined', 'true', ['test/unit/client/refusals.test.ts']),
+  inFolder('src/client')('the library refuses what JSON would lose', 'payload',
+    'if (problem === undefined) return', 'return', ['test/unit/client/refusals.test.ts']),
+  inFolder('src/client')("the library's errors hold no payload", 'transaction',
+    'throw withoutValues(error, table)', 'throw error', ['test/unit/client/refusals.test.ts']),
+  inFolder('src/client')("the library's inbox refuses a result that it cannot read", 'inbox',
+    'rows.length <= 1', 'true', ['test/integration/client/inbox.test.ts']),
   relay('no send starts late in its claim', 'send-run',
     'now < claimedAt + settings.startWithin && ', '', simulated('safety', 'late in its claim')),
   relay('the sink asks again before its first try', 'send-run',
