@@ -1,10 +1,14 @@
-import type { AdminStore, DeadLetter, EventDetails, Filters, Resolution } from '../outbox/admin-store.ts';
+import type { AdminStore, DeadLetter, EventDetails, EventState, Filters, Resolution } from '../outbox/admin-store.ts';
+import { pause, systemClock } from '../outbox/clock.ts';
 import type { Driver } from '../outbox/driver.ts';
+import { Refusal } from '../spec/errors.ts';
 import { RequestRefused } from './errors.ts';
 import { type ChangeRequest, type Request, requireConsent, withAdminStore } from './request.ts';
 
 const pageSize = 1000;
 const maxNamedFaults = 5;
+/** How often, and for how long, a skip looks whether a send has ended. */
+const sendWatch = { everyMs: 100, forMs: 120_000 };
 
 export interface DeadLetterPage {
   /** How many match, whatever the limit. */
@@ -49,11 +53,11 @@ export interface ResolveRequest extends ChangeRequest<{ readonly matched: number
 export interface Resolved {
   readonly dryRun: boolean;
   readonly matched: number;
-  /** Less than `matched` where someone else dealt with a letter meanwhile. */
+  /** Less than `matched` where a relay or another person dealt with an event meanwhile. */
   readonly changed: number;
 }
 
-/** Retries or skips dead letters. */
+/** Retries or skips dead letters. A skip by id also takes an event that waits for a retry or its scheduled time. */
 export function resolveDeadLetters(driver: Driver, request: ResolveRequest): Promise<Resolved> {
   const { resolution, dryRun = false, signal } = request;
   return withAdminStore(driver, { access: 'write', signal }, async (store) => {
@@ -62,13 +66,41 @@ export function resolveDeadLetters(driver: Driver, request: ResolveRequest): Pro
     if (matched > 0 && !dryRun) {
       await requireConsent(request, { matched });
       for await (const page of pages) {
-        changed += (await store.resolveDead({ eventIds: page.map(({ eventId }) => eventId), resolution })).changed;
+        const eventIds = page.map(({ eventId }) => eventId);
+        const done = (await store.resolveDead({ eventIds, resolution })).changed;
+        changed += done;
+        if (resolution.kind === 'skip' && done < eventIds.length)
+          changed += await skipAfterSends(store, eventIds, request);
         request.onProgress?.({ done: changed, total: matched });
       }
     }
     return { dryRun, matched, changed };
   });
 }
+
+/** A relay has claimed some of the events. Each is skipped once its send has failed, and left if that succeeds. */
+async function skipAfterSends(
+  store: AdminStore,
+  eventIds: readonly string[],
+  { resolution, signal }: ResolveRequest,
+): Promise<number> {
+  const deadline = systemClock.now() + sendWatch.forMs;
+  for (let changed = 0; ; await pause(systemClock, sendWatch.everyMs, signal)) {
+    changed += (await store.resolveDead({ eventIds, resolution })).changed;
+    const left = [...(await store.readStates({ eventIds })).values()].filter(
+      (state) => state.status === 'IN_FLIGHT' || maySkip(state),
+    );
+    if (left[0] === undefined) return changed;
+    if (systemClock.now() > deadline || left.every(({ status, beingSent }) => status === 'IN_FLIGHT' && !beingSent)) {
+      throw new Refusal(
+        `${left.length} of the ${eventIds.length} events could not be skipped: "${left[0].eventId}" is still IN_FLIGHT. ` +
+          'See that a relay runs, and skip it again once its send has ended',
+      );
+    }
+  }
+}
+
+const maySkip = ({ waitsFor }: EventState): boolean => waitsFor !== null && waitsFor !== 'replay';
 
 type Page = readonly { readonly eventId: string }[];
 
@@ -80,18 +112,18 @@ async function choose(
     const found = await store.findDead(letters);
     return { matched: found.count, pages: found.pages(pageSize) };
   }
-  const dead = await requireDead(store, letters.eventIds, resolution);
-  return { matched: dead.length, pages: [dead] };
+  const named = await requireAll(store, letters.eventIds, resolution);
+  return { matched: named.length, pages: [named] };
 }
 
-/** Refuses the whole list unless each id is a dead letter. Skipping what is skipped already is no error. */
-async function requireDead(store: AdminStore, eventIds: readonly string[], resolution: Resolution): Promise<Page> {
+/** Refuses the whole list unless the resolution takes each id. Skipping what is skipped already is no error. */
+async function requireAll(store: AdminStore, eventIds: readonly string[], resolution: Resolution): Promise<Page> {
   const states = await store.readStates({ eventIds });
   const faults = [...new Set(eventIds)].flatMap((id) => {
     const state = states.get(id);
     if (!state) return [unknownEvent(id)];
-    if (state.status === 'DEAD' || (state.skipped && resolution.kind === 'skip')) return [];
-    return [`event "${id}" is ${state.skipped ? 'skipped' : state.status}, not DEAD`];
+    const objection = objectionTo(resolution, state);
+    return objection ? [`event "${id}" is ${objection}`] : [];
   });
   if (faults.length > 0) {
     const more = faults.length > maxNamedFaults ? `; and ${faults.length - maxNamedFaults} more` : '';
@@ -102,5 +134,14 @@ async function requireDead(store: AdminStore, eventIds: readonly string[], resol
   }
   // Two spellings of a UUID name one event.
   const byStoredId = new Map([...states.values()].map((state) => [state.eventId, state]));
-  return [...byStoredId.values()].filter(({ status }) => status === 'DEAD');
+  return [...byStoredId.values()].filter(({ skipped }) => !skipped);
+}
+
+function objectionTo({ kind }: Resolution, state: EventState): string | undefined {
+  const { status, skipped, waitsFor } = state;
+  if (kind === 'retry') return status === 'DEAD' ? undefined : `${skipped ? 'skipped' : status}, not DEAD`;
+  if (skipped || maySkip(state)) return undefined;
+  // To lift that hold could leave the aggregate on an older event.
+  if (waitsFor === 'replay') return 'held by a replay, which outbox-relay replay --interrupted finishes';
+  return `${status}, not DEAD, FAILED or scheduled`;
 }

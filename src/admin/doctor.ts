@@ -9,6 +9,7 @@ import { ownerOf } from '../spec/settings.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
 import { checkSinks } from './doctor-sinks.ts';
 import type { Request } from './request.ts';
+import { judgeBlockers } from './waits.ts';
 
 /** A note, filed under the check that made it. */
 export interface Finding extends Note {
@@ -83,6 +84,7 @@ async function checkDatabase(
 
   await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource) });
   await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });
+  await run({ name: 'blocked', run: async () => judgeBlockers(await traffic.groupBlockers()) });
   await run({ name: 'rival poller', run: () => traffic.watchForRival({ observeMs }) });
   let events: readonly SampledEvent[] = [];
   await run({

@@ -7,7 +7,7 @@ export interface OutboxStatus extends Ownership, Pick<Backlog, 'counts' | 'lag' 
   readonly table: string;
   readonly schemaVersion: number;
   readonly adopted: boolean;
-  /** When the oldest unpublished event was written. */
+  /** When the event that lags most was written, or came due if it was scheduled. */
   readonly oldest: string | null;
   readonly lagSeconds: number;
   /** What has blocked its aggregate for longest, up to `maxBlockers` of them. */

@@ -90,7 +90,7 @@ export function addDayTwoCommands(program: Command): void {
     define(
       dead,
       'skip <ids...>',
-      'unblock their aggregates without sending them',
+      'give up on dead, failed or scheduled events, so that their aggregates go on',
       "dead skip evt-42 --reason 'test order, agreed with billing'",
     ),
   )

@@ -113,8 +113,8 @@ export async function deadSkip(
 }
 
 const wording = {
-  retry: { verb: 'retry', done: 'Queued for another try:', question: (what: string) => `Send ${what} again?` },
-  skip: { verb: 'skip', done: 'Skipped:', question: (what: string) => `Give up on ${what}, for good?` },
+  retry: { noun: 'dead letter', done: 'Queued for another try:', question: (what: string) => `Send ${what} again?` },
+  skip: { noun: 'event', done: 'Skipped:', question: (what: string) => `Give up on ${what}, for good?` },
 };
 
 async function resolve(
@@ -122,16 +122,16 @@ async function resolve(
   resolution: Resolution,
   options: ChangeOptions,
 ): Promise<void> {
-  const { verb, done, question } = wording[resolution.kind];
-  const terminal = onTerminal<{ matched: number }>(options, 'dead letter', (scope) =>
-    question(counted(scope.matched, 'dead letter')),
-  );
+  const verb = resolution.kind;
+  const { noun, done, question } = wording[verb];
+  const terminal = onTerminal<{ matched: number }>(options, noun, (scope) => question(counted(scope.matched, noun)));
   const { dryRun, matched, changed } = await withDriver(options, (driver) =>
     resolveDeadLetters(driver, { letters, resolution, ...terminal }),
   );
   if (options.json) return write(`${toJson({ dryRun, matched, changed })}\n`);
-  if (matched === 0) return write(`No dead letter to ${verb}.\n`);
-  if (dryRun) return write(`Would ${verb} ${counted(matched, 'dead letter')}. Nothing was changed.\n`);
-  const others = changed < matched ? ` Someone else dealt with the other ${matched - changed} meanwhile.` : '';
-  await write(`${done} ${counted(changed, 'dead letter')}.${others}\n`);
+  if (matched === 0) return write(`No ${noun} to ${verb}.\n`);
+  if (dryRun) return write(`Would ${verb} ${counted(matched, noun)}. Nothing was changed.\n`);
+  const others =
+    changed < matched ? ` A relay or another person dealt with the other ${matched - changed} meanwhile.` : '';
+  await write(`${done} ${counted(changed, noun)}.${others}\n`);
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type OutboxStatus, readStatus } from '../admin/status.ts';
+import { describeWait } from '../admin/waits.ts';
 import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
 import { printable, toJson } from '../spec/printable.ts';
@@ -67,10 +68,13 @@ function render(found: OutboxStatus): string {
       each.status,
       each.attempts,
       each.waitingBehind,
+      describeWait(each),
       each.cause,
     ]);
     const more = blockedAggregates > blocked.length ? `and ${number(blockedAggregates - blocked.length)} more\n` : '';
-    sections.push(table([['BLOCKED AGGREGATE', 'BY EVENT', 'STATUS', 'ATTEMPTS', 'BEHIND', 'CAUSE'], ...rows]) + more);
+    sections.push(
+      table([['BLOCKED AGGREGATE', 'BY EVENT', 'STATUS', 'ATTEMPTS', 'BEHIND', 'WAITS FOR', 'CAUSE'], ...rows]) + more,
+    );
   }
   return sections.join('\n');
 }

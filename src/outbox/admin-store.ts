@@ -43,10 +43,25 @@ export interface DeadLetter {
   readonly waitingBehind: number;
 }
 
-/** An aggregate's first event that is FAILED or DEAD. */
+/**
+ * What an event waits for, other than its turn: a person, since it is DEAD; a retry, since its last try failed; the
+ * time for which it was scheduled; or the end of a replay, which may have been interrupted.
+ */
+export type Wait = 'person' | 'retry' | 'schedule' | 'replay';
+
+/** An aggregate's first event that waits for something. */
 export interface Blocker extends DeadLetter {
-  readonly status: 'FAILED' | 'DEAD';
+  readonly status: Status;
+  readonly waitsFor: Wait;
+  /** Null where no time ends the wait, and while a retry is being sent. */
   readonly nextAttemptAt: string | null;
+}
+
+/** The aggregates whose blockers wait for the same thing. */
+export interface BlockerGroup {
+  readonly aggregates: number;
+  /** That of the aggregate with the most unpublished events. */
+  readonly worst: Blocker;
 }
 
 export interface EventDetails extends DeadLetter {
@@ -69,6 +84,9 @@ export interface EventState {
   readonly eventId: string;
   readonly status: Status;
   readonly skipped: boolean;
+  readonly waitsFor: Wait | null;
+  /** It is IN_FLIGHT, and its claim has not run out. */
+  readonly beingSent: boolean;
 }
 
 /** What becomes of a dead letter. */
@@ -122,7 +140,7 @@ export interface AdminStore {
   readonly table: TableInfo;
   backlog(): Promise<Backlog>;
   ownership(): Promise<Ownership>;
-  /** The events that have blocked their aggregates for longest. */
+  /** The events that have blocked their aggregates for longest. Scheduled ones come last, so that they hide no fault. */
   blockers(query: { readonly limit: number }): Promise<readonly Blocker[]>;
   /** The dead letters that match, oldest first, and how many there are without the limit. */
   listDead(query: {
@@ -135,7 +153,10 @@ export interface AdminStore {
   readEvent(query: { readonly eventId: string; readonly withPayload: boolean }): Promise<EventDetails | undefined>;
   /** By the ids as they were given. An id that names no event has no entry. */
   readStates(query: { readonly eventIds: readonly string[] }): Promise<ReadonlyMap<string, EventState>>;
-  /** Resolves, in one transaction, those of these stored ids that are still dead. */
+  /**
+   * Resolves, in one transaction, those of these stored ids that are still dead. A skip also takes those that wait for a
+   * retry or their scheduled time, but none that a relay has claimed.
+   */
   resolveDead(change: {
     readonly eventIds: readonly string[];
     readonly resolution: Resolution;

@@ -1,4 +1,4 @@
-import type { Ownership } from './admin-store.ts';
+import type { BlockerGroup, Ownership } from './admin-store.ts';
 
 /** One thing that a check found. */
 export interface Note {
@@ -38,6 +38,8 @@ export interface Examination {
 export interface Traffic {
   ownership(): Promise<Ownership>;
   countDead(): Promise<number>;
+  /** One group for each thing that some aggregate waits for. */
+  groupBlockers(): Promise<readonly BlockerGroup[]>;
   /** Watches for up to `observeMs` for something other than a relay that claims or publishes events. */
   watchForRival(options: { readonly observeMs: number }): Promise<readonly Note[]>;
   /** One event of each type and destination, among those that have waited longest and those published last. */

@@ -139,11 +139,11 @@ export interface Failure {
 export interface Backlog {
   /** PUBLISHED is an estimate once it is large. */
   readonly counts: Readonly<Record<Status, number>>;
-  /** Aggregates with a FAILED or DEAD row. */
+  /** Aggregates with a row that is dead, has failed, is scheduled, or is held by a replay. */
   readonly blockedAggregates: number;
-  /** The age of the oldest unpublished row, for a bounded number of event types, oldest first. */
+  /** The longest wait of an unpublished row, for a bounded number of event types. A scheduled row's begins when it is due. */
   readonly lag: readonly { readonly eventType: string; readonly seconds: number }[];
-  /** When the oldest unpublished row was written, in RFC 3339. */
+  /** When the longest of those waits began, in RFC 3339. */
   readonly oldest: string | undefined;
   /** The oldest snapshot that keeps the database from forgetting settled rows. */
   readonly oldestSnapshot: { readonly seconds: number; readonly transactions: number };

@@ -32,8 +32,11 @@ export const statusSchema = z.object({
     .object({
       pending: z.int().describe('PENDING, IN_FLIGHT and FAILED rows.'),
       dead: z.int().describe('DEAD rows. Each blocks its aggregate.'),
-      blockedAggregates: z.int().optional().describe('Aggregates whose first row is FAILED or DEAD.'),
-      oldest: time.optional().describe('When the oldest unpublished row was written.'),
+      blockedAggregates: z
+        .int()
+        .optional()
+        .describe('Aggregates held back by a dead, failed or scheduled event, or by a replay.'),
+      oldest: time.optional().describe('When the oldest unpublished row was written, or came due if it was scheduled.'),
     })
     .optional()
     .describe('What waits in the table, written at most every 30 seconds. Absent while no ready pod reports it.'),

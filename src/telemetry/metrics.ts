@@ -60,7 +60,10 @@ export function createMetrics(): Metrics {
     'Age of the oldest unpublished row, for the event types that lag most, from the leader.',
     'event_type',
   );
-  const blocked = gauge('outbox_blocked_aggregates', 'Aggregates with a FAILED or DEAD row, from the leader.');
+  const blocked = gauge(
+    'outbox_blocked_aggregates',
+    'Aggregates whose next event is dead, failed, scheduled or held, from the leader.',
+  );
   const snapshotSeconds = gauge(
     'outbox_oldest_snapshot_seconds',
     "Age of the database's oldest snapshot among the sessions that the relay's role may see, from the leader.",

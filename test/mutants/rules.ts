@@ -134,6 +134,8 @@ export const rules: readonly Rule[] = [
     '(ctid >= $2::tid) IS TRUE', '$2::tid IS NULL', conformance('at one moment')),
   postgres("an adopted table's orphans are searched for", 'store/reads',
     'orphans ? [inFlight] : []', '[]', conformance('an orphan', 'adopted')),
+  postgres('a skip leaves a claimed row', 'admin/resolve',
+    "status || '' <> 'IN_FLIGHT' AND ", '', conformance('meets a claim')),
   postgres('the follower of a skip comes due anew', 'admin/resolve',
     "resolution.kind === 'skip') await", 'false) await', conformance('follower of a skip')),
 ];

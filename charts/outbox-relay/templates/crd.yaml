@@ -1600,11 +1600,11 @@ spec:
                       type: integer
                       format: int64
                     blockedAggregates:
-                      description: Aggregates whose first row is FAILED or DEAD.
+                      description: Aggregates held back by a dead, failed or scheduled event, or by a replay.
                       type: integer
                       format: int64
                     oldest:
-                      description: When the oldest unpublished row was written.
+                      description: When the oldest unpublished row was written, or came due if it was scheduled.
                       type: string
                       format: date-time
                 conditions:

@@ -2,6 +2,7 @@ import type { Backlog } from '../../outbox/store.ts';
 import type { Indexed } from './indexed.ts';
 import type { Names } from './names.ts';
 import type { Queryable } from './queryable.ts';
+import { lagsSince, waitOf } from './waits.ts';
 
 const maxEventTypes = 50;
 const countPublishedUpTo = 1000;
@@ -21,21 +22,24 @@ interface Waiting {
 const waitingSql = ({ names: { table }, indexed }: Table): string => `
   WITH waiting AS MATERIALIZED (
     SELECT status::text COLLATE "C", substr(event_type::text, 1, 200) COLLATE "C" AS event_type, count(*) AS rows,
-      -- An adopted row has no inserted_at, and its occurred_at may be anything.
-      greatest(least(min(coalesce(inserted_at, occurred_at)), now()), 'epoch') AS since
-    FROM ${table} WHERE ${indexed.status} <> 'PUBLISHED' GROUP BY 1, 2
+      min(${lagsSince}) AS since, bool_or(e.status <> 'DEAD' AND ${waitOf} IS NOT NULL) AS blocks
+    FROM ${table} e WHERE ${indexed.status} <> 'PUBLISHED' GROUP BY 1, 2
+  ), lagging AS (
+    -- A row's times may be anything.
+    SELECT event_type, greatest(least(since, now()), 'epoch') AS since FROM waiting WHERE since IS NOT NULL
   )
   SELECT
     (SELECT json_object_agg(status, rows) FROM (SELECT status, sum(rows) AS rows FROM waiting GROUP BY 1) s) AS counts,
     (SELECT json_agg(lag) FROM (
        SELECT event_type AS "eventType", date_part('epoch', now() - min(since)) AS seconds
-       FROM waiting GROUP BY 1 ORDER BY 2 DESC LIMIT ${maxEventTypes}
+       FROM lagging GROUP BY 1 ORDER BY 2 DESC LIMIT ${maxEventTypes}
      ) lag) AS lag,
-    (SELECT to_char(min(since) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') FROM waiting) AS oldest,
+    (SELECT to_char(min(since) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') FROM lagging) AS oldest,
     (SELECT count(DISTINCT aggregate_id::text COLLATE "C")::int FROM (
        SELECT aggregate_id FROM ${table} WHERE ${indexed.status} = 'DEAD'
        UNION ALL
-       SELECT aggregate_id FROM ${table} WHERE ${indexed.status} = 'FAILED' AND EXISTS (SELECT FROM waiting WHERE status = 'FAILED')
+       SELECT aggregate_id FROM ${table} e
+       WHERE ${indexed.status} <> 'PUBLISHED' AND ${waitOf} <> 'person' AND EXISTS (SELECT FROM waiting WHERE blocks)
      ) heads) AS blocked`;
 
 interface Retained {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { listDeadLetters, resolveDeadLetters, showEvent } from '../../../src/admin/dead.ts';
+import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
 
 const dead = { status: 'DEAD', attempt_count: 3, last_error: 'HTTP 500' };
@@ -106,6 +107,47 @@ export default function deadLetterCases({ createOutbox }: Harness) {
     await expect(resolve(['a1'], {}, 'reader')).rejects.toMatchObject({ reason: 'RightMissing' });
     expect(await resolve(['a1'], { dryRun: true })).toEqual({ dryRun: true, matched: 1, changed: 0 });
     expect(await outbox.rows()).toEqual(before);
+  });
+
+  const later = { next_attempt_at: '2099-01-01T00:00:00Z' };
+  const failed = { status: 'FAILED', last_error: 'HTTP 404' };
+  const skipIds = (driver, eventIds: string[], more = {}) =>
+    resolveDeadLetters(driver, { letters: { eventIds }, resolution: skip, ...more });
+
+  test('a skip takes a failed or scheduled event, but neither a free one nor the hold of a replay', async () => {
+    const outbox = await createOutbox();
+    await outbox.add('f1', failed);
+    await outbox.add('s1', later);
+    await outbox.add('r1', { ...later, replay_count: 1 });
+    await outbox.add('g1', { ...later, status: 'IN_FLIGHT' });
+    await outbox.add('p1');
+    const driver = await outbox.driver();
+    for (const id of ['r1', 'g1', 'p1']) {
+      await expect(skipIds(driver, ['f1', id])).rejects.toMatchObject({ reason: 'NotDead' });
+    }
+    expect(await skipIds(driver, ['f1', 's1'])).toMatchObject({ matched: 2, changed: 2 });
+    expect(await statuses(outbox)).toBe('PUBLISHED PUBLISHED PENDING IN_FLIGHT PENDING');
+  });
+
+  test('a skip that meets a claim waits for the send, and takes the event only if that fails', async () => {
+    const outbox = await createOutbox();
+    await outbox.add('a1 b1 c1', failed);
+    const driver = await outbox.driver();
+    const claim = await outbox.begin();
+    for (const id of ['a1', 'b1']) await claim.update(id, { ...later, status: 'IN_FLIGHT' });
+    const skipping = skipIds(driver, ['a1', 'b1', 'c1']);
+    await outbox.driverWaits();
+    await claim.commit();
+    await until('the unclaimed one is skipped', async () => (await outbox.row('c1')).skipped_at);
+    expect(await statuses(outbox)).toBe('IN_FLIGHT IN_FLIGHT PUBLISHED');
+
+    await outbox.update('a1', failed);
+    await outbox.update('b1', { status: 'PUBLISHED', published_at: new Date(), last_error: null });
+    expect(await skipping).toMatchObject({ matched: 3, changed: 2 });
+    expect((await outbox.rows()).map((row) => row.skipped_at !== null)).toEqual([true, false, true]);
+
+    await outbox.add('orphan', { ...failed, status: 'IN_FLIGHT', next_attempt_at: '2020-01-01T00:00:00Z' });
+    await expect(skipIds(driver, ['orphan'])).rejects.toThrow('"orphan" is still IN_FLIGHT');
   });
 
   describe.each([

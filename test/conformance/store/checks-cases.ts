@@ -28,6 +28,24 @@ async function examine(outbox, { login, ...request } = {}) {
 }
 
 export default function checkCases({ createOutbox, createUnmigrated }: Harness) {
+  test('each kind of blocked aggregate is named, by the one that holds most back', async () => {
+    const outbox = await createOutbox(suspended);
+    const later = { next_attempt_at: '2099-01-01T00:00:00Z' };
+    const blocked = async () => (await examine(outbox)).findings.filter(({ check }) => check === 'blocked');
+    await outbox.add('s1', later);
+    expect(await blocked()).toMatchObject([{ level: 'ok', message: expect.stringContaining('"s1"') }]);
+
+    await outbox.add('t1', later);
+    await outbox.add('f1', { ...later, status: 'FAILED', last_error: 'HTTP 404' });
+    await outbox.add('r1', { ...later, replay_count: 1 });
+    await outbox.add('t2 p1');
+    expect((await blocked()).map(({ level, message }) => `${level}: ${message}`)).toEqual([
+      'warn: event "t1" of aggregate "t" waits for its scheduled time, 2099-01-01T00:00:00Z, with 1 behind it; 2 aggregates wait in this way',
+      'warn: event "f1" of aggregate "f" waits for a retry at 2099-01-01T00:00:00Z, with 0 behind it (HTTP 404)',
+      'warn: event "r1" of aggregate "r" waits for a replay to finish, with 0 behind it',
+    ]);
+  });
+
   test('a sound outbox has no fault, each finding is reported as it is made, and nothing is changed', async () => {
     const outbox = await createOutbox();
     await outbox.add('a1 a2');

@@ -94,7 +94,7 @@ test('an unknown id, a live event, wrong usage, a dry run and no consent each ch
   expect(await run(`retry ${one} nope --yes`)).toMatchObject(
     failed(1, 'no event has the id "nope". Nothing was changed'),
   );
-  expect(await run(`skip ${one} ${two} --reason r --yes`)).toMatchObject(failed(1, 'is FAILED, not DEAD'));
+  expect(await run(`retry ${one} ${two} --yes`)).toMatchObject(failed(1, 'is FAILED, not DEAD'));
   expect(await run('show nope')).toMatchObject(failed(1, 'no event has the id'));
   expect(await run('retry --yes')).toMatchObject(failed(2, 'in one way'));
   expect(await run(`retry ${one} --all --yes`)).toMatchObject(failed(2, 'in one way'));

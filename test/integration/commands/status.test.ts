@@ -42,6 +42,24 @@ test('shows the backlog, the lag, what blocks each aggregate, and who holds the 
   expect(stdout).not.toContain('MARKER');
 });
 
+test('an event that a webhook answers with 404, and one that is due tomorrow, are shown and can be skipped', async () => {
+  const outbox = await outboxWithHook();
+  outbox.receiver.answer = ({ id }) => (id === 'a1' ? 404 : 200);
+  await outbox.add('s1', { next_attempt_at: new Date(Date.now() + 86_400_000) });
+  await outbox.add('a1 a2 s2 b1');
+  const relay = await outbox.start();
+  await until('both are counted', async () => (await relay.metric('outbox_blocked_aggregates')) === 2);
+  const { stdout } = await outbox.cli(['status']);
+  expect(stdout).toMatch(/\na +a1 +\w+ +0 +1 +(a|the) retry .*404/);
+  expect(stdout).toMatch(/\ns +s1 +PENDING +0 +1 +its scheduled time, \d{4}-/);
+
+  const skipped = await outbox.cli(['dead', 'skip', 'a1', 's1', '--reason', 'not wanted', '--yes']);
+  expect(skipped).toMatchObject({ code: 0, stdout: 'Skipped: 2 events.\n' });
+  await outbox.drained();
+  expect(outbox.received('a')).toMatch(/^(a1 )+a2$/);
+  expect(outbox.received('s')).toBe('s2');
+});
+
 test('--watch follows changes, outlives a fault, and ends cleanly', async () => {
   const outbox = await outboxWithHook();
   const args = [`${repositoryRoot}src/main.ts`, 'status', '--watch', '--json', '--interval', '50ms', ...outbox.flags];

@@ -5,12 +5,13 @@ import type { Server } from '../driver.ts';
 import { namesOf } from '../names.ts';
 import { type Right, readRights } from '../rights.ts';
 import { checkSchema, migrationMend, tableInfo } from '../schema.ts';
+import { readBlockers } from './blockers.ts';
 import { listDead, readEvent } from './dead-letters.ts';
 import { lockReplay, replaySuffixes } from './replay.ts';
 import { pinTimes, planReplay } from './replay-plan.ts';
 import { findDead, readStates, resolveDead } from './resolve.ts';
 import { type Admin, stepsOn } from './session.ts';
-import { readBlockers, readOwnership } from './state.ts';
+import { readOwnership } from './state.ts';
 
 export async function openAdminStore(
   server: Server,

@@ -1,4 +1,5 @@
 import type { Held, Moment, PinnedTimes, ReplayFilters, Suffix } from '../../../outbox/admin-store.ts';
+import { isHeld } from '../waits.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf, timeText } from './sql.ts';
@@ -6,7 +7,6 @@ import { aggregateOf, indexedStatusOf, orderOf, timeText } from './sql.ts';
 /** Conditions on the row `e`. The status tests match no index: a replay reads the table through. */
 export const isConfirmed =
   "(e.status || '' = 'PUBLISHED' AND e.published_at IS NOT NULL AND e.skipped_at IS NULL AND e.relay_seq IS NOT NULL)";
-export const isHeld = "(e.status || '' = 'PENDING' AND e.replay_count > 0 AND e.next_attempt_at > now())";
 
 /** Whether the row `e` is in the suffix `s`. */
 export function inSuffix(admin: Admin): string {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Suffix } from '../../../outbox/admin-store.ts';
-import { inSuffix, isConfirmed, isHeld } from './replay-plan.ts';
+import { isHeld } from '../waits.ts';
+import { inSuffix, isConfirmed } from './replay-plan.ts';
 import type { Admin } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
 

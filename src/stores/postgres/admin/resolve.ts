@@ -1,5 +1,6 @@
 import type { EventState, Filters, Held, Resolution } from '../../../outbox/admin-store.ts';
 import { dueAnewStatement } from '../due-anew.ts';
+import { waitOf } from '../waits.ts';
 import { keyOf } from './dead-letters.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
@@ -17,8 +18,9 @@ export function findDead({ session, names, schema }: Admin, filters: Filters): P
 export async function readStates(admin: Admin, ids: readonly string[]): Promise<Map<string, EventState>> {
   const { session, names, schema } = admin;
   const { rows } = await session.query(
-    `SELECT event_id::text AS "eventId", status::text, status = 'PUBLISHED' AND skipped_at IS NOT NULL AS skipped
-     FROM ${names.table} WHERE event_id = ANY ($1::${schema.eventIdType}[])`,
+    `SELECT event_id::text AS "eventId", status::text, status = 'PUBLISHED' AND skipped_at IS NOT NULL AS skipped,
+       ${waitOf} AS "waitsFor", (status = 'IN_FLIGHT' AND next_attempt_at > now()) IS TRUE AS "beingSent"
+     FROM ${names.table} e WHERE event_id = ANY ($1::${schema.eventIdType}[])`,
     [ids.map((id) => keyOf(admin, id))],
   );
   const byKey = new Map(rows.map((row) => [row.eventId, row as EventState]));
@@ -30,7 +32,16 @@ export async function readStates(admin: Admin, ids: readonly string[]): Promise<
   return states;
 }
 
-/** Resolves those of `ids` that are still dead, in one transaction, and returns how many. */
+/**
+ * The rows that each resolution takes, in a form that cannot draw the planner from the key to the index of all dead
+ * letters. If a claim has the row locked, the update waits for it and tests the row again.
+ */
+const takes: Record<Resolution['kind'], string> = {
+  retry: "status || '' = 'DEAD'",
+  skip: `status || '' <> 'IN_FLIGHT' AND ${waitOf} <> 'replay'`,
+};
+
+/** Resolves those of `ids` that it can still take, in one transaction, and returns how many. */
 export async function resolveDead(admin: Admin, ids: readonly string[], resolution: Resolution): Promise<number> {
   const { session, names, schema } = admin;
   const [assignments, values] =
@@ -41,11 +52,10 @@ export async function resolveDead(admin: Admin, ids: readonly string[], resoluti
            skipped_by = format('%s (database role %s)', $2::text, session_user)`,
           [resolution.by, resolution.reason],
         ];
-  // The status test is written so that it cannot draw the planner from the key to the index of all dead letters.
   const { rows } = await session.query(
     `WITH resolved AS (
-       UPDATE ${names.table} SET claim_token = NULL, ${assignments}
-       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND status || '' = 'DEAD' RETURNING aggregate_id
+       UPDATE ${names.table} e SET claim_token = NULL, ${assignments}
+       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND ${takes[resolution.kind]} RETURNING aggregate_id
      )
      SELECT count(*)::int AS count, array_agg(DISTINCT aggregate_id::text) AS aggregates FROM resolved`,
     [ids, ...values],

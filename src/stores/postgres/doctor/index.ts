@@ -1,6 +1,7 @@
 import type { Check, Examination, ExaminationOptions, Note, Traffic } from '../../../outbox/check.ts';
 import { ok } from '../../../outbox/notes.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { groupBlockers } from '../admin/blockers.ts';
 import { type Admin, stepsOn } from '../admin/session.ts';
 import { readOwnership } from '../admin/state.ts';
 import type { Server } from '../driver.ts';
@@ -60,6 +61,7 @@ export async function openExamination(
   const trafficOf = (admin: Admin): Traffic => ({
     ownership: () => look(() => readOwnership(admin)),
     countDead: () => look(() => countDead(admin)),
+    groupBlockers: () => look(() => groupBlockers(admin)),
     watchForRival: ({ observeMs }) => look(() => checkRival(admin, database, observeMs)),
     sampleEvents: () => look(() => sampleEvents(admin)),
   });
