@@ -1,3 +1,5 @@
+import { setTimeout } from 'node:timers/promises';
+import { NotAccepting } from '../outbox/driver.ts';
 import { printable } from '../spec/printable.ts';
 import { withDriver } from './admin.ts';
 import type { ConfigOptions } from './config.ts';
@@ -5,6 +7,8 @@ import type { ConfigOptions } from './config.ts';
 export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;
   readonly check?: boolean;
+  /** In milliseconds. */
+  readonly wait: number;
 }
 
 const say = (message: string): void => console.log(printable(message));
@@ -16,8 +20,25 @@ export function migrate(options: MigrateFlags): Promise<void> {
 
     // As a container's first process, Node would ignore the signal. A migration may stop at any point.
     process.once('SIGTERM', () => process.exit(143));
-    if (spec.database.migrations === 'Managed' && !options.check) await migrator.migrate({ onProgress: say });
-    const { name, schemaVersion, adopted } = await migrator.check();
+    const { name, schemaVersion, adopted } = await onceAccepted(options.wait, async () => {
+      if (spec.database.migrations === 'Managed' && !options.check) await migrator.migrate({ onProgress: say });
+      return migrator.check();
+    });
     say(`${name} is at schema version ${schemaVersion}${adopted ? ' (adopted)' : ''}`);
   });
+}
+
+/** A Job starts together with its proxy sidecar, and so may always be a moment too early. */
+async function onceAccepted<T>(waitMs: number, work: () => Promise<T>): Promise<T> {
+  const deadline = performance.now() + waitMs;
+  for (let first = true; ; first = false) {
+    try {
+      return await work();
+    } catch (error) {
+      const left = deadline - performance.now();
+      if (!(error instanceof NotAccepting) || left <= 0) throw error;
+      if (first) say(`waiting up to ${Math.ceil(left / 1000)} s: ${error.message}`);
+      await setTimeout(Math.min(left, 500));
+    }
+  }
 }

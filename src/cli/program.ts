@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { printableLines } from '../spec/printable.ts';
 import { addDayTwoCommands } from './day-two.ts';
+import { parseDuration } from './day-two-flags.ts';
 import { parsePort, withManifest } from './flags.ts';
 import { boundHeap } from './heap.ts';
 
@@ -37,6 +38,11 @@ export function createProgram(): Command {
     .description('create the outbox table, or adopt the one that is there')
     .option('--print', 'print the SQL instead of running it; needs no database')
     .option('--check', 'change nothing, and fail unless a relay could run on the table')
+    .addOption(
+      new Option('--wait <duration>', 'how long to wait for a database that takes no connections yet')
+        .argParser(parseDuration)
+        .default(30_000, '30s'),
+    )
     .addHelpText(
       'after',
       examples('outbox-relay migrate -f orders.yaml', 'outbox-relay migrate -f orders.yaml --print'),

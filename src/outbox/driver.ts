@@ -50,6 +50,13 @@ export class DatabaseFault extends Error {
   }
 }
 
+/** No server takes connections just now: it is down or starting, or a proxy before it is. */
+export class NotAccepting extends DatabaseFault {
+  constructor(message: string, options?: ErrorOptions) {
+    super('CannotConnect', message, options);
+  }
+}
+
 /** A table that the relay cannot use as it is, and the command or SQL that mends it. */
 export class SchemaFault extends Refusal {
   readonly reason: 'SchemaMismatch' | 'RightMissing' | 'IndexUnusable';

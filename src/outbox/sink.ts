@@ -75,10 +75,18 @@ export interface TlsRefs {
   readonly keySecretRef?: KeyRef | undefined;
 }
 
+/** Options for Node's `tls.connect`, checked and in PEM. A client passes on all of them. */
+export interface TlsMaterial {
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly allowPartialTrustChain?: boolean;
+}
+
 /** Reads afresh on every call. Calling it for each new connection is how a rotation takes effect. */
 export interface Credentials {
   secret(ref: KeyRef): Promise<string>;
-  tls(refs: TlsRefs): Promise<{ ca?: string; cert?: string; key?: string }>;
+  tls(refs: TlsRefs): Promise<TlsMaterial>;
 }
 
 /** What a sink is made with, beside its own settings. Making one opens no connection. */

@@ -9,6 +9,8 @@ export interface PostgresOptions {
   settings?: Record<string, string | number>;
   /** The lines of pg_hba.conf. By default everyone gives a password. */
   hba?: string[];
+  /** Where it also listens on Unix sockets. Its standby does not. */
+  socketFolders?: string[];
   /** Certificates and the like, by name, readable by the server alone. */
   files?: Record<string, string>;
 }
@@ -69,7 +71,7 @@ async function create(options: PostgresOptions, primaryUrl?: string): Promise<Pr
     async start() {
       server = startProcess(
         `${bin}/postgres`,
-        ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', ''],
+        ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', options.socketFolders?.join() ?? ''],
         unprivileged,
       );
       await server.ready(() => /ready to accept (read-only )?connections/.test(postgres.log()));
@@ -80,7 +82,7 @@ async function create(options: PostgresOptions, primaryUrl?: string): Promise<Pr
       await postgres.stop();
       await postgres.start();
     },
-    standby: () => create(options, url),
+    standby: () => create({ ...options, socketFolders: [] }, url),
     async promote() {
       await run('pg_ctl', 'promote', '--wait', '-D', data);
     },

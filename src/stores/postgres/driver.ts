@@ -2,11 +2,14 @@ import type { Driver } from '../../outbox/driver.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
 import { settingsOf } from '../../spec/settings.ts';
 import type { Session } from './admin/session.ts';
+import type { Parameters } from './connection/parameters.ts';
 import type { Database } from './pool.ts';
 import type { Queryable } from './queryable.ts';
 
 /** The ways to a PostgreSQL, whether it is across the network or in this process. */
 export interface Server {
+  /** What the relay's URL says, if the server has one. */
+  urlParameters?(): Promise<Parameters>;
   /** For the relay. */
   createPool(defaultTimeoutMs: number): Database;
   /** For a command. The signal ends the connection. */

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { connector } from '../../../src/stores/postgres/connect.ts';
+import { readTlsMaterial } from '../../../src/tls/material.ts';
 import { migrateHere } from '../../support/existing-table.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { startPostgres } from '../../support/private-servers.ts';
@@ -56,7 +57,8 @@ const urlOf = (user: string, query = '', { host = 'localhost', database = 'postg
 
 /** Resolves to whether the connection is encrypted, or to why there is none. `tls` is what its references hold. */
 async function connectTo(url: string, tls?: { ca?: string; cert?: string; key?: string }) {
-  const credentials = { secret: async () => url, tls: async () => tls };
+  const files = Object.entries(tls ?? {}).map(([name, text]) => [name, { name, bytes: Buffer.from(text) }]);
+  const credentials = { secret: async () => url, tls: async () => readTlsMaterial(Object.fromEntries(files)) };
   const database = { urlSecretRef: ref('uri'), tls: tls && {} };
   return connector({ database, credentials, databaseUrl: undefined, purpose: 'relay' })().then(
     async (client) => (await client.query(isEncrypted).finally(() => client.end())).rows[0].ssl,
@@ -138,8 +140,8 @@ test('wrong credentials are named in plain words', async () => {
   expect(await connectTo(url, { ca, cert, key })).toBe('true');
   expect(await connectTo(url, { ca })).toContain('requires a valid client certificate');
   expect(await connectTo(url, { ca, cert: otherCert, key: otherKey })).toContain('refused the client certificate');
-  expect(await connectTo(url, { ca, cert, key: otherKey })).toContain('not a matching PEM pair');
-  expect(await connectTo(url, { ca: btoa(ca) })).toContain('not a PEM certificate');
+  expect(await connectTo(url, { ca, cert, key: otherKey })).toContain('does not belong to the certificate');
+  expect(await connectTo(url, { ca: key })).toContain('holds no certificate');
   for (const user of ['orders', 'plain_only']) {
     expect(await connectTo(urlOf(user, '', { secret: `${MARKER}-wrong` }))).toBe(
       `password authentication failed for user "${user}"`,

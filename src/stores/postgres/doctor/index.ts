@@ -4,6 +4,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { groupBlockers } from '../admin/blockers.ts';
 import { type Admin, stepsOn } from '../admin/session.ts';
 import { readOwnership } from '../admin/state.ts';
+import { noteOtherSchema } from '../connection/schema-in-url.ts';
 import type { Server } from '../driver.ts';
 import { namesOf } from '../names.ts';
 import { readRights } from '../rights.ts';
@@ -33,7 +34,10 @@ export async function openExamination(
   let readable: Admin | undefined;
 
   function* checks(): Iterable<Check> {
-    yield check('connection', () => checkServer(session));
+    yield check('connection', async () => [
+      ...(await checkServer(session)),
+      ...(await noteOtherSchema(server, session, database)),
+    ]);
     yield check('snapshots', () => checkSnapshots(session, snapshotAgeMs));
     let locked = false;
     yield check('locks', async () => {

@@ -1,6 +1,7 @@
 import { SchemaFault } from '../../../outbox/driver.ts';
 import { MigrationRefused, type Migrator } from '../../../outbox/migrator.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { refuseOtherSchema } from '../connection/schema-in-url.ts';
 import type { Connection, Server } from '../driver.ts';
 import { typedError } from '../errors.ts';
 import { namesOf } from '../names.ts';
@@ -20,6 +21,7 @@ export function createMigrator(server: Server, resource: OutboxRelay): Migrator 
   async function using<T>(purpose: 'command' | 'migration', work: (connection: Connection) => Promise<T>): Promise<T> {
     const connection = await server.openConnection(purpose);
     try {
+      if (purpose === 'command') await refuseOtherSchema(server, connection, database);
       return await work(connection);
     } catch (error) {
       throw typedError(error);
