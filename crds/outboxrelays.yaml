@@ -310,7 +310,7 @@ spec:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
                           message: write a PostgreSQL name of at most 63 bytes, without a NUL character
                     table:
-                      description: The outbox table, unquoted. Case matters. After a change, rows in the former table stay where they are.
+                      description: The outbox table, unquoted. Case matters. A change of it, or of `schema`, needs `confirmTable`.
                       type: string
                       default: outbox_event
                       minLength: 1
@@ -318,6 +318,11 @@ spec:
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
                           message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                    confirmTable:
+                      description: The new table as `schema.table`, to confirm a change of either. Rows in the former stay where they are.
+                      type: string
+                      minLength: 1
+                      maxLength: 127
                     migrations:
                       description: "`Managed`: a Job creates or adopts the table. `External`: you migrate, and the schema is only checked."
                       type: string
@@ -326,12 +331,12 @@ spec:
                         - Managed
                         - External
                     takeOverFrom:
-                      description: The `namespace/name` of the resource that owns the table now, to take it over. Stop that one first.
+                      description: The table's present owner, as `status` prints it, to take the table over. It works once.
                       type: string
-                      maxLength: 317
+                      maxLength: 400
                       x-kubernetes-validations:
-                        - rule: self.matches("^[-a-z0-9]+\\/[-.a-z0-9]+$")
-                          message: write the present owner as namespace/name
+                        - rule: self.matches("^[-a-z0-9]+\\/[-.a-z0-9]+(@[-a-z0-9]+(:[0-9]+)?)?$")
+                          message: "write the present owner as `status` prints it: namespace/name@installation"
                 sinks:
                   description: The brokers that events can go to.
                   type: array
@@ -1558,6 +1563,9 @@ spec:
                   format: int64
                 selector:
                   description: The label selector of the relay pods, for the scale subresource.
+                  type: string
+                table:
+                  description: The table that was last migrated for this resource, as `schema.table`.
                   type: string
                 schemaVersion:
                   description: The version of the table's schema.

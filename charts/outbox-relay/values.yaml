@@ -15,6 +15,10 @@ imagePullSecrets: []
 # in each and no cluster-wide right.
 watchNamespaces: []
 
+# This cluster's name in a table's record of its owner. No two clusters may share one, and a change is a handover. Empty
+# means the UID of kube-system or, with watchNamespaces, of each resource's namespace.
+installation: ""
+
 # One replica leads and the others stand by. Relays keep running while no operator does.
 replicaCount: 1
 

@@ -1,12 +1,11 @@
-import type { Ownership } from '../outbox/admin-store.ts';
 import type { Check, Examination, Note, SampledEvent } from '../outbox/check.ts';
 import { type Driver, SchemaFault } from '../outbox/driver.ts';
 import { fail, faultsOr, warn } from '../outbox/notes.ts';
 import type { Sink } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
-import { ownerOf } from '../spec/settings.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
+import { judgeOwnership } from './doctor-owner.ts';
 import { checkSinks } from './doctor-sinks.ts';
 import type { Request } from './request.ts';
 import { judgeBlockers } from './waits.ts';
@@ -18,6 +17,7 @@ export interface Finding extends Note {
 
 export interface DoctorRequest extends Request {
   readonly resource: OutboxRelay;
+  readonly installation?: string | undefined;
   /** How long to watch for a rival poller. */
   readonly observeMs: number;
   /** A transaction that is older than this is reported. */
@@ -72,7 +72,7 @@ export async function diagnose(driver: Driver, request: DoctorRequest): Promise<
 /** Gives the events by which to check the routing. */
 async function checkDatabase(
   examination: Examination,
-  { resource, observeMs }: DoctorRequest,
+  { resource, installation, observeMs }: DoctorRequest,
   report: Report,
 ): Promise<readonly SampledEvent[]> {
   const run = async (check: Check): Promise<void> => {
@@ -82,7 +82,7 @@ async function checkDatabase(
   const traffic = examination.traffic();
   if (!traffic) return [];
 
-  await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource) });
+  await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource, installation) });
   await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });
   await run({ name: 'blocked', run: async () => judgeBlockers(await traffic.groupBlockers()) });
   await run({ name: 'rival poller', run: () => traffic.watchForRival({ observeMs }) });
@@ -105,24 +105,6 @@ async function findingsOf(check: Check): Promise<Finding[]> {
     if (error instanceof SchemaFault) return [{ check: checkOfFault[error.reason], ...fail(error.problem, error.fix) }];
     return [{ check: check.name, ...fail(messageOf(error), 'mend that, and run doctor again') }];
   }
-}
-
-function judgeOwnership({ owner, lease }: Ownership, resource: OutboxRelay): Note[] {
-  const expected = ownerOf(resource);
-  const foreign = owner !== null && owner !== expected && owner !== resource.spec.database.takeOverFrom;
-  return faultsOr(lease ? `${lease.holder} holds the lease` : 'suspended, and none is running', [
-    foreign &&
-      fail(
-        `the table belongs to the OutboxRelay ${owner}, not to ${expected}`,
-        `give the manifest that namespace and name, or stop that relay and set database.takeOverFrom: ${owner}`,
-      ),
-    !lease &&
-      !resource.spec.suspend &&
-      warn(
-        'no relay holds the lease, so none is running',
-        'start one, or read why it stopped in its log or the status of its resource',
-      ),
-  ]);
 }
 
 function judgeDeadLetters(dead: number): Note[] {

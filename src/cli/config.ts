@@ -9,6 +9,7 @@ export interface ConfigOptions {
   readonly name?: string;
   readonly secretsDir?: string;
   readonly configMapsDir?: string;
+  readonly installation?: string;
 }
 
 export async function loadConfig(options: ConfigOptions): Promise<DriverOptions> {
@@ -16,5 +17,6 @@ export async function loadConfig(options: ConfigOptions): Promise<DriverOptions>
     resource: await readManifest(options),
     credentials: fileCredentials(options.secretsDir, options.configMapsDir),
     databaseUrl: process.env.DATABASE_URL || undefined,
+    installation: options.installation || undefined,
   };
 }

@@ -20,6 +20,7 @@ export async function doctor(options: DoctorOptions): Promise<void> {
   const widths = [4, Math.max(12, ...spec.sinks.map(({ name }) => `sink ${name}`.length))];
   const { healthy, findings } = await diagnose(await loadDriver(config), {
     resource,
+    installation: config.installation,
     observeMs: options.observe,
     snapshotAgeMs: options.snapshotAge,
     router: createRouter(spec),

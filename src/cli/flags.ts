@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { dnsLabel } from '../spec/fields.ts';
 
 /** Adds the flags that `loadConfig` reads. A relay pod sets their variables, so commands there need none. */
 export function withManifest(command: Command): Command {
@@ -14,7 +15,16 @@ export function withManifest(command: Command): Command {
       new Option('--config-maps-dir <dir>', 'the same for a ConfigMap reference (default: the secrets directory)').env(
         'OUTBOX_RELAY_CONFIG_MAPS_DIR',
       ),
-    );
+    )
+    .addOption(installationOption('the cluster or site that this process belongs to (default: standalone)'));
+}
+
+export function installationOption(description: string): Option {
+  return new Option('--installation <name>', description).env('OUTBOX_RELAY_INSTALLATION').argParser((text) => {
+    // An empty variable counts as unset.
+    if (text === '' || dnsLabel.safeParse(text).success) return text;
+    throw new InvalidArgumentError('Write up to 63 lower-case letters, digits and inner hyphens.');
+  });
 }
 
 export function parsePort(text: string): number {

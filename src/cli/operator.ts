@@ -7,6 +7,7 @@ export interface OperatorOptions {
   readonly imagePullPolicy?: string;
   readonly imagePullSecrets?: string;
   readonly watchNamespaces?: string;
+  readonly installation?: string;
   readonly leaseNamespace?: string;
   readonly leaseName: string;
   readonly maxConcurrentUpgrades: string;
@@ -55,6 +56,7 @@ function settingsOf(options: OperatorOptions) {
       imagePullSecrets: listed('--image-pull-secrets', objectName, options.imagePullSecrets),
     },
     namespaces: listed('--watch-namespaces', dnsLabel, options.watchNamespaces),
+    installation: options.installation || undefined,
     leaseNamespace: leaseNamespace ? named('--lease-namespace', dnsLabel, leaseNamespace) : undefined,
     leaseName: named('--lease-name', objectName, leaseName),
     maxConcurrentUpgrades: Number(maxConcurrentUpgrades),

@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { printableLines } from '../spec/printable.ts';
 import { addDayTwoCommands } from './day-two.ts';
 import { parseDuration } from './day-two-flags.ts';
-import { parsePort, withManifest } from './flags.ts';
+import { installationOption, parsePort, withManifest } from './flags.ts';
 import { boundHeap } from './heap.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -64,6 +64,7 @@ export function createProgram(): Command {
     .addOption(setting('--image-pull-policy <policy>', 'Always, IfNotPresent or Never'))
     .addOption(setting('--image-pull-secrets <names>', "pull Secrets in each relay's namespace, separated by commas"))
     .addOption(setting('--watch-namespaces <names>', 'separated by commas (default: all)'))
+    .addOption(installationOption("this cluster's name in a table's record of its owner (default: a namespace's UID)"))
     .addOption(setting('--lease-namespace <name>', "of the leader's Lease (default: the current one)"))
     .addOption(setting('--lease-name <name>', "of the leader's Lease").default('outbox-relay-operator'))
     .addOption(setting('--max-concurrent-upgrades <n>', 'relays that follow a new operator at a time').default('3'))

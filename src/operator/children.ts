@@ -1,9 +1,9 @@
+import { hashOf } from '../spec/hash.ts';
 import { apply, claimEdits, remove } from './kube/apply.ts';
 import { ignoring } from './kube/client.ts';
 import type { Informer } from './kube/informer.ts';
 import { controllerOf, isOwnedBy, type Kind, type KubeObject, kinds, pathOf } from './kube/kinds.ts';
 import type { Pass } from './pass.ts';
-import { hashOf } from './resources/hash.ts';
 
 /** A child's name is taken by an object that is not ours. */
 export class NameConflict extends Error {

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../spec/errors.ts';
 import { startCaches } from './caches.ts';
+import { installations } from './installation.ts';
 import type { Client } from './kube/client.ts';
 import { conditionOf } from './kube/kinds.ts';
 import { createQueue } from './kube/queue.ts';
@@ -16,6 +17,7 @@ export interface ControllerOptions {
   /** Undefined stands for all namespaces. */
   readonly namespaces: readonly (string | undefined)[];
   readonly defaults: PodDefaults;
+  readonly installation?: string | undefined;
   readonly maxConcurrentUpgrades: number;
   readonly metrics: Metrics;
   readonly logger: Logger;
@@ -39,6 +41,7 @@ export function startController(options: ControllerOptions): Controller {
     onError: (resource, error) => logger.error({ resource, error: messageOf(error) }, 'reconciliation failed'),
   });
   const reports = createReports(queue.add, stop);
+  const installationOf = installations(options.installation, namespaces[0] !== undefined);
   const upgrades = createUpgrades(options.maxConcurrentUpgrades, queue.add);
   const caches = startCaches({
     client,
@@ -77,6 +80,7 @@ export function startController(options: ControllerOptions): Controller {
       { client, caches, key, stored, memory, againIn },
       {
         defaults,
+        installationOf,
         upgrades,
         reports,
         log: ({ type, reason, message }) =>

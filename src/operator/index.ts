@@ -18,6 +18,8 @@ export interface OperatorSettings {
   readonly defaults: PodDefaults;
   /** None stands for all. */
   readonly namespaces: readonly string[];
+  /** By default, the UID of a namespace. */
+  readonly installation?: string | undefined;
   readonly leaseName: string;
   /** By default, the namespace of the kubeconfig's context or of the pod. */
   readonly leaseNamespace?: string | undefined;
@@ -67,7 +69,7 @@ export async function runOperator(settings: OperatorSettings, logger: Logger, sh
   };
 
   try {
-    await checkAccess(client, namespaces, lease);
+    await checkAccess(client, namespaces, lease, settings.installation);
     const identity = `${hostname()}_${randomUUID()}`;
     logger.info({ identity, lease: `${lease.namespace}/${lease.name}` }, 'waiting for the lease');
     election = startElection({

@@ -6,6 +6,7 @@ export interface Memory {
   readonly uid: string | undefined;
   /** By kind: what was last applied, and what the server made of it. */
   readonly applied: Map<string, string>;
+  installation?: string;
   backlogWrittenAt?: number;
   /** A warning was given, and no recovery since. */
   troubled?: boolean;

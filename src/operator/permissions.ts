@@ -1,4 +1,5 @@
 import { Refusal } from '../spec/errors.ts';
+import { namespaceOfIdentity } from './installation.ts';
 import { type Client, hasCode } from './kube/client.ts';
 import { kinds, pathOf } from './kube/kinds.ts';
 
@@ -22,6 +23,9 @@ export const watchRules: readonly Rule[] = [
   { group: '', resource: 'events', verbs: ['create', 'list'] },
 ];
 
+/** On the one namespace whose UID names the installation. */
+export const identityRule: Rule = { group: '', resource: 'namespaces', verbs: ['get'] };
+
 export const leaseRule: Rule = { group: 'coordination.k8s.io', resource: 'leases', verbs: ['get', 'create', 'update'] };
 
 /** Names all that is missing at once, at start, and not one right at a time as each is first needed. */
@@ -29,10 +33,13 @@ export async function checkAccess(
   client: Client,
   namespaces: readonly (string | undefined)[],
   lease: { readonly namespace: string; readonly name: string },
+  installation: string | undefined,
 ): Promise<void> {
   const missing: string[] = [];
   for (const namespace of namespaces) {
     missing.push(...(await Promise.all(watchRules.map((rule) => missingOf(client, rule, { namespace })))).flat());
+    const name = namespaceOfIdentity(namespace);
+    if (!installation) missing.push(...(await missingOf(client, identityRule, { namespace: name, name })));
   }
   missing.push(...(await missingOf(client, leaseRule, lease)));
   if (missing.length > 0) throw new Refusal(`the operator lacks RBAC permission to ${missing.join('; ')}`);

@@ -1,17 +1,19 @@
 import { ConfigError, messageOf } from '../spec/errors.ts';
+import { hashOf } from '../spec/hash.ts';
 import { parseKnownFields } from '../spec/parse.ts';
 import type { RelayStatus } from '../spec/status.ts';
+import { assertTableKept, TableChangeHeld, tableOf } from '../spec/table-change.ts';
 import type { StoredRelay } from './caches.ts';
 import { ensure, NameConflict } from './children.ts';
 import { type Announcement, announce, announcements } from './events.ts';
 import { healthOf } from './health.ts';
+import type { InstallationOf } from './installation.ts';
 import { apply } from './kube/apply.ts';
 import { ApiError } from './kube/client.ts';
 import { conditionOf, kinds } from './kube/kinds.ts';
 import { migrate } from './migration.ts';
 import type { Pass, Problem } from './pass.ts';
 import type { Reports } from './reports.ts';
-import { hashOf } from './resources/hash.ts';
 import { buildChildren, type Children } from './resources/index.ts';
 import { annotations } from './resources/metadata.ts';
 import type { PodDefaults } from './resources/pod.ts';
@@ -21,6 +23,7 @@ import type { Upgrades } from './upgrades.ts';
 
 export interface Services {
   readonly defaults: PodDefaults;
+  readonly installationOf: InstallationOf;
   readonly upgrades: Upgrades;
   readonly reports: Reports;
   readonly log: (announcement: Announcement) => void;
@@ -50,14 +53,17 @@ export async function reconcile(pass: Pass, services: Services): Promise<void> {
   if (error instanceof NameConflict) pass.againIn(error.passing ? 1000 : conflictRetryMs);
 }
 
-type Done = Pick<Findings, 'migration' | 'external' | 'deployment' | 'rolled' | 'deferred'> & { error?: unknown };
+type Done = Pick<Findings, 'migration' | 'table' | 'external' | 'deployment' | 'rolled' | 'deferred'> & {
+  error?: unknown;
+};
 
-async function converge(pass: Pass, { defaults, upgrades }: Services): Promise<Done> {
+async function converge(pass: Pass, { defaults, installationOf, upgrades }: Services): Promise<Done> {
   let done: Done = {};
   let children: Children | undefined;
   try {
     const resource = parseKnownFields({ ...pass.stored, status: undefined });
-    children = buildChildren(resource, defaults);
+    children = buildChildren(resource, { ...defaults, installation: await installationOf(pass) });
+    assertTableKept(pass.stored.status?.table, resource.spec.database);
     const current = deploymentOf(pass);
     // A relay with no ready pod has nothing to lose, and would only sit on its turn.
     const down = current && current.spec.replicas > 0 && !current.status?.readyReplicas;
@@ -65,7 +71,8 @@ async function converge(pass: Pass, { defaults, upgrades }: Services): Promise<D
 
     await ensure(pass, pass.caches.configMaps, children.configMap);
     const migration = await migrate(pass, children, !deferred);
-    done = { migration, deferred, external: resource.spec.database.migrations === 'External' };
+    const table = migration.state === 'done' ? tableOf(resource.spec.database) : undefined;
+    done = { migration, table, deferred, external: resource.spec.database.migrations === 'External' };
     if (migration.state === 'done' && !deferred) {
       const deployment = await rollOut(pass, children);
       done = { ...done, deployment, rolled: !agreeOn(annotations.revision, current, deployment) };
@@ -86,6 +93,7 @@ async function converge(pass: Pass, { defaults, upgrades }: Services): Promise<D
 function problemOf(error: unknown): Problem {
   const message = messageOf(error);
   if (error instanceof ConfigError) return { reason: 'InvalidSpec', message, stalled: true };
+  if (error instanceof TableChangeHeld) return { reason: 'TableChangeHeld', message, stalled: true };
   if (error instanceof NameConflict) return { reason: 'NameConflict', message, stalled: !error.passing };
   if (!(error instanceof ApiError)) throw error;
   // A field of the wrong shape in an apply, and a webhook that is down, both come back as 500.

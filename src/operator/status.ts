@@ -12,6 +12,8 @@ export interface Findings {
   /** What ended the pass early. */
   readonly failure?: Problem | undefined;
   readonly migration?: Migration | undefined;
+  /** The spec's table, once it is migrated. */
+  readonly table?: string | undefined;
   readonly external?: boolean;
   readonly deployment?: Deployment | undefined;
   /** This pass gave the Deployment a new pod template. */
@@ -64,6 +66,7 @@ export function deriveStatus(stored: StoredRelay, findings: Findings, now: Date)
     replicas: deployment?.status?.replicas ?? 0,
     readyReplicas: deployment?.status?.readyReplicas ?? 0,
     selector: selectorText(labelsOf(name, 'relay')),
+    table: findings.table ?? before?.table,
     schemaVersion: versions.length > 0 ? Math.max(...versions) : before?.schemaVersion,
     migration: record?.lastError ? { ...record, lastError: plain(record.lastError) } : record,
     backlog,
@@ -106,8 +109,18 @@ function progress(stored: StoredRelay, findings: Findings): Partial<Record<strin
   }
   if (stored.spec?.suspend) return { Ready: no('Suspended', 'no relay pods run, and rows wait') };
   if (wanted === 0) return { Ready: yes('ScaledToZero', 'no relay pods run, and rows wait') };
+  const conflict = ownerConflict(findings.readings);
+  if (conflict) return { Ready: no('OwnerConflict', conflict) };
   if (deferred) return { Ready: yes('UpgradePending', `${pods}, and wait their turn to be upgraded`) };
   return { Ready: yes('Relaying', pods) };
+}
+
+/** Why no pod may claim, if that is so. The pods themselves are ready, or a rollout would wait for them for ever. */
+function ownerConflict(readings: readonly Reading[]): string | undefined {
+  const conflicts = readings.flatMap(({ report }) =>
+    report ? [report.problems.find(({ reason }) => reason === 'OwnerConflict')?.message] : [],
+  );
+  return conflicts.every(Boolean) ? conflicts.sort()[0] : undefined;
 }
 
 function migrated({ migration, external }: Findings): Verdict | undefined {

@@ -25,7 +25,7 @@ export interface Held<Row> {
 }
 
 export interface Ownership {
-  /** `namespace/name` of the resource, or null until a relay has run. */
+  /** The resource and its installation, as `database.takeOverFrom` names them. Null until a relay has run. */
   readonly owner: string | null;
   /** Null when no relay has renewed the lease in time. */
   readonly lease: { readonly holder: string; readonly expiresAt: string } | null;

@@ -1,4 +1,5 @@
-import type { BlockerGroup, Ownership } from './admin-store.ts';
+import type { BlockerGroup } from './admin-store.ts';
+import type { OwnerRecord } from './ownership.ts';
 
 /** One thing that a check found. */
 export interface Note {
@@ -36,7 +37,7 @@ export interface Examination {
 
 /** What goes on in a table. Unlike an AdminStore, this works where an index is missing. */
 export interface Traffic {
-  ownership(): Promise<Ownership>;
+  ownership(): Promise<OwnerRecord>;
   countDead(): Promise<number>;
   /** One group for each thing that some aggregate waits for. */
   groupBlockers(): Promise<readonly BlockerGroup[]>;

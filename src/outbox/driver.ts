@@ -13,6 +13,8 @@ export interface DriverOptions {
   readonly credentials: Credentials;
   /** `DATABASE_URL`, which overrides the manifest's references. */
   readonly databaseUrl: string | undefined;
+  /** The cluster, or the set of processes, that this one belongs to, if it was told. */
+  readonly installation?: string | undefined;
 }
 
 /**

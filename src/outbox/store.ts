@@ -164,7 +164,7 @@ export class RowsLocked extends Error {
 
 /** Errors have messages fit to show. */
 export interface Store extends Finder {
-  /** Checks the schema, and becomes or confirms the table's owner. Throws a Refusal where that cannot be. */
+  /** Checks the schema, and becomes or confirms the table's owner. Throws a Refusal for another resource's table. */
   open(): Promise<{ readonly schemaVersion: number; readonly adopted: boolean }>;
   /** Makes the runs IN_FLIGHT. It stops at `maxBytes`, but takes at least one row. */
   claim(requests: readonly RunRequest[], maxBytes: number): Promise<Claimed>;
@@ -173,6 +173,8 @@ export interface Store extends Finder {
   /** Takes or renews the lease, and says whether this process holds it. */
   holdLease(durationMs: number): Promise<boolean>;
   releaseLease(): Promise<void>;
+  /** Why the table is not this relay's, as `open` or `holdLease` last found. Meanwhile it gets no lease and no row. */
+  conflict(): string | undefined;
   /** Deletes one bounded batch per step, and yields its size. */
   reap(retentionMs: number): AsyncIterable<number>;
   backlog(): Promise<Backlog>;

@@ -8,7 +8,7 @@ import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
 
 export interface LeaderParts {
-  readonly store: Pick<Store, 'holdLease' | 'reap' | 'backlog'>;
+  readonly store: Pick<Store, 'holdLease' | 'conflict' | 'reap' | 'backlog'>;
   readonly settings: Settings;
   readonly log: Log;
   readonly meter: Meter;
@@ -55,7 +55,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
         leadsUntil = held ? askedAt + settings.lease : 0;
         if (!wasLeader) backlog = undefined;
         if (held && !wasLeader) onElected();
-        if (held === announced) return;
+        if (held === announced || store.conflict()) return;
         announced = held;
         if (held) log.info({}, 'holding the lease');
         else if (settings.singleInstance) log.info({}, 'standing by: another process holds the lease');

@@ -57,7 +57,7 @@ export function createRelay(parts: RelayParts): Relay {
     recorder,
     dispatch: createDispatch(resource, sinks),
     sendRun: createSender({ ...common, recorder, random }),
-    mayClaim: () => !standby() && sinks.some(({ reachable }) => reachable),
+    mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
   const leadership = createLeadership({ ...common, onElected: scheduler.wake, onResult: problems.database });
   const standby = (): boolean => settings.singleInstance && !leadership.isLeader();
@@ -114,13 +114,15 @@ export function createRelay(parts: RelayParts): Relay {
         const problem = sink.problem();
         return problem ? [{ reason: 'SinkUnavailable', message: `sink "${sink.name}": ${problem}` }] : [];
       });
+      const conflict = store.conflict();
+      const ofOwner: RelayProblem[] = conflict ? [{ reason: 'OwnerConflict', message: conflict }] : [];
       const backlog = leadership.backlog();
       return {
         ready,
         leader: leadership.isLeader(),
         standby: standby(),
         schemaVersion,
-        problems: [...problems.ofDatabase(), ...ofSinks, ...problems.ofRows()],
+        problems: [...problems.ofDatabase(), ...ofOwner, ...ofSinks, ...problems.ofRows()],
         backlog: backlog && {
           pending: backlog.counts.PENDING + backlog.counts.IN_FLIGHT + backlog.counts.FAILED,
           dead: backlog.counts.DEAD,

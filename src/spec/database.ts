@@ -21,14 +21,21 @@ export const databaseSchema = z.strictObject({
   schema: identifier.default('public').describe("The table's schema, unquoted. Case matters."),
   table: identifier
     .default('outbox_event')
+    .describe('The outbox table, unquoted. Case matters. A change of it, or of `schema`, needs `confirmTable`.'),
+  confirmTable: text(127)
+    .optional()
     .describe(
-      'The outbox table, unquoted. Case matters. After a change, rows in the former table stay where they are.',
+      'The new table as `schema.table`, to confirm a change of either. Rows in the former stay where they are.',
     ),
   migrations: z
     .enum(['Managed', 'External'])
     .default('Managed')
     .describe('`Managed`: a Job creates or adopts the table. `External`: you migrate, and the schema is only checked.'),
-  takeOverFrom: matching(/^[-a-z0-9]+\/[-.a-z0-9]+$/, 317, 'write the present owner as namespace/name')
+  takeOverFrom: matching(
+    /^[-a-z0-9]+\/[-.a-z0-9]+(@[-a-z0-9]+(:[0-9]+)?)?$/,
+    400,
+    'write the present owner as `status` prints it: namespace/name@installation',
+  )
     .optional()
-    .describe('The `namespace/name` of the resource that owns the table now, to take it over. Stop that one first.'),
+    .describe("The table's present owner, as `status` prints it, to take the table over. It works once."),
 });

@@ -18,6 +18,7 @@ export const statusSchema = z.object({
   replicas: z.int().optional().describe('Relay pods that exist.'),
   readyReplicas: z.int().optional().describe('Relay pods that have checked the schema and reached their sinks.'),
   selector: z.string().optional().describe('The label selector of the relay pods, for the scale subresource.'),
+  table: z.string().optional().describe('The table that was last migrated for this resource, as `schema.table`.'),
   schemaVersion: z.int().optional().describe("The version of the table's schema."),
   migration: z
     .object({

@@ -65,7 +65,7 @@ describe.concurrent('a relay', () => {
     await app.flows();
 
     const [pod] = await app.pods();
-    await app.change({ database: { table: 'absent' } });
+    await app.change({ database: { table: 'absent', confirmTable: 'public.absent' } });
     await app.reaches('MigrationFailed', { saying: 'the previous relay keeps running' });
     await app.flows();
     expect((await app.pods()).map(({ metadata }) => metadata.uid)).toEqual([pod.metadata.uid]);
@@ -73,7 +73,7 @@ describe.concurrent('a relay', () => {
 
     const address = await forwardDatabase(app.url, context);
     await setSecret('payments-moved', { uri: address.url });
-    await app.change({ database: { table: null, urlSecretRef: { name: 'payments-moved' } } });
+    await app.change({ database: { table: null, confirmTable: null, urlSecretRef: { name: 'payments-moved' } } });
     await app.reaches('Relaying');
     const opened = address.connections();
     await app.flows();

@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { leaseRule, watchRules } from '../../src/operator/permissions.ts';
+import { identityRule, leaseRule, watchRules } from '../../src/operator/permissions.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { chartPath } from '../support/chart.ts';
 import { manifest } from '../support/manifest-cases.ts';
@@ -49,8 +49,8 @@ test('install, upgrade and uninstall: restricted pods, exact rights, and a CRD t
   await install('all', {}, older.path);
   expect(await columns()).toContain('Older');
   await until('the restricted level admits a pod', async () => (await get('pods', '-n', 'operators')).items.length > 0);
-  expect(await rightsOf(operatorOf('all'), 'bank')).toEqual(listed(watchRules));
-  expect(await rightsOf(operatorOf('all'), 'operators')).toEqual(listed([...watchRules, leaseRule]));
+  expect(await rightsOf(operatorOf('all'), 'bank')).toEqual(listed([...watchRules, identityRule]));
+  expect(await rightsOf(operatorOf('all'), 'operators')).toEqual(listed([...watchRules, identityRule, leaseRule]));
 
   await server.kubectl(['create', 'rolebinding', 'editor', '-n', 'shop', '--clusterrole=edit', '--user=editor']);
   await server.kubectl(['create', 'rolebinding', 'viewer', '-n', 'shop', '--clusterrole=view', '--user=viewer']);
@@ -84,7 +84,7 @@ test('install, upgrade and uninstall: restricted pods, exact rights, and a CRD t
 
 test('a namespaced install has rights in its namespaces and in no other', async () => {
   await install('some', { watchNamespaces: ['shop'], crd: { install: false } });
-  expect(await rightsOf(operatorOf('some'), 'shop')).toEqual(listed(watchRules));
+  expect(await rightsOf(operatorOf('some'), 'shop')).toEqual(listed([...watchRules, identityRule]));
   expect(await rightsOf(operatorOf('some'), 'operators')).toEqual(listed([leaseRule]));
   expect(await rightsOf(operatorOf('some'), 'bank')).toEqual([]);
 });

@@ -159,6 +159,7 @@ export function modelStore(table, process): Store {
         if (held) table.lease = { holder: name, until: table.now + durationMs };
         return held;
       }),
+    conflict: () => undefined,
     releaseLease: () =>
       call('lease', () => {
         if (table.lease.holder === name) table.lease = { holder: undefined, until: 0 };

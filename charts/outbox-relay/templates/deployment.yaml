@@ -38,6 +38,10 @@ spec:
             - name: OUTBOX_RELAY_WATCH_NAMESPACES
               value: {{ join "," . | quote }}
             {{- end }}
+            {{- with .Values.installation }}
+            - name: OUTBOX_RELAY_INSTALLATION
+              value: {{ quote . }}
+            {{- end }}
             - name: OUTBOX_RELAY_LEASE_NAMESPACE
               value: {{ .Release.Namespace | quote }}
             - name: OUTBOX_RELAY_LEASE_NAME

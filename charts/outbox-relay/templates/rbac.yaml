@@ -7,6 +7,8 @@
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, list]}
+# Its UID tells this cluster's relays from another's.
+- {apiGroups: [""], resources: [namespaces], resourceNames: [{{ .namespace | default "kube-system" | quote }}], verbs: [get]}
 {{- end }}
 
 {{- define "outbox-relay.leaseRules" -}}
@@ -36,7 +38,7 @@ metadata:
   namespace: {{ quote . }}
   {{- end }}
   labels: {{- include "outbox-relay.labels" $ | nindent 4 }}
-rules: {{- include .rules $ | nindent 2 }}
+rules: {{- include .rules (merge (dict "namespace" .namespace) $) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

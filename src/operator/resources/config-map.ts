@@ -1,5 +1,5 @@
+import { hashOf } from '../../spec/hash.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
-import { hashOf } from './hash.ts';
 import type { Manifest } from './manifest.ts';
 import { childMetadata, relayName } from './metadata.ts';
 

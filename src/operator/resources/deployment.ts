@@ -1,6 +1,6 @@
 import { durationMs } from '../../spec/duration.ts';
+import { hashOf } from '../../spec/hash.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
-import { hashOf } from './hash.ts';
 import type { Manifest } from './manifest.ts';
 import { annotations, childMetadata, labelsOf, relayName } from './metadata.ts';
 import { buildPodTemplate, type PodDefaults } from './pod.ts';

@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import { withoutDefaults } from '../../spec/defaults.ts';
 import { api, type OutboxRelay, outboxRelaySchema } from '../../spec/schema.ts';
 
 export interface Manifest {
@@ -19,18 +18,4 @@ export function manifestOf(resource: OutboxRelay): Manifest {
   const { name, namespace } = resource.metadata;
   const spec = withoutDefaults(outboxRelaySchema.shape.spec, rest) as Manifest['spec'];
   return { apiVersion: api.apiVersion, kind: api.kind, metadata: { name, namespace }, spec };
-}
-
-function withoutDefaults(schema: z.core.$ZodType, value: unknown): unknown {
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) {
-    return withoutDefaults(schema.unwrap(), value);
-  }
-  if (schema instanceof z.ZodArray) return (value as unknown[]).map((item) => withoutDefaults(schema.element, item));
-  if (!(schema instanceof z.ZodObject)) return value;
-  const fields = Object.entries(value as object).flatMap(([name, field]) => {
-    const fieldSchema = schema.shape[name];
-    const isDefault = isDeepStrictEqual(field, fieldSchema.safeParse(undefined).data);
-    return isDefault ? [] : [[name, withoutDefaults(fieldSchema, field)]];
-  });
-  return Object.fromEntries(fields);
 }

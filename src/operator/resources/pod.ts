@@ -8,6 +8,8 @@ export interface PodDefaults {
   readonly image: string;
   readonly imagePullPolicy?: string | undefined;
   readonly imagePullSecrets: readonly string[];
+  /** Tells this cluster's relays from those of the same name in another. */
+  readonly installation?: string | undefined;
 }
 
 export interface PodRole {
@@ -19,7 +21,7 @@ export interface PodRole {
 }
 
 const root = '/etc/outbox-relay';
-const variables = {
+const paths = {
   OUTBOX_RELAY_FILE: `${root}/manifest/${manifestKey}`,
   OUTBOX_RELAY_SECRETS_DIR: `${root}/secrets`,
   OUTBOX_RELAY_CONFIG_MAPS_DIR: `${root}/config-maps`,
@@ -42,6 +44,7 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
   ];
   const pullSecrets = new Set([...defaults.imagePullSecrets, ...(pod.imagePullSecrets ?? []).map(({ name }) => name)]);
 
+  const variables = { ...paths, OUTBOX_RELAY_INSTALLATION: defaults.installation };
   const container = {
     ...role.container,
     image: resource.spec.image ?? defaults.image,

@@ -27,14 +27,14 @@ export interface Connection extends Queryable {
 }
 
 /** Each part is imported when it is asked for, so that a relay spends no memory on the others. */
-export function driverOn(server: Server, resource: OutboxRelay): Driver {
+export function driverOn(server: Server, resource: OutboxRelay, installation?: string): Driver {
   return {
     async createStore({ log }) {
       const { createStore } = await import('./store/index.ts');
-      return createStore(resource, server.createPool(settingsOf(resource.spec).statementTimeout), log);
+      return createStore(resource, server.createPool(settingsOf(resource.spec).statementTimeout), log, installation);
     },
     openAdminStore: async (options) => (await import('./admin/index.ts')).openAdminStore(server, resource, options),
-    createMigrator: async () => (await import('./migrate/index.ts')).createMigrator(server, resource),
+    createMigrator: async () => (await import('./migrate/index.ts')).createMigrator(server, resource, installation),
     openExamination: async (options) => (await import('./doctor/index.ts')).openExamination(server, resource, options),
   };
 }

@@ -5,7 +5,7 @@ import { driverOn, type Server } from './driver.ts';
 import { createPool } from './pool.ts';
 
 /** The driver for a PostgreSQL across the network. */
-export function createDriver({ resource, credentials, databaseUrl }: DriverOptions): Driver {
+export function createDriver({ resource, credentials, databaseUrl, installation }: DriverOptions): Driver {
   const options = { database: resource.spec.database, credentials, databaseUrl };
   const choice = new HostChoice();
   const connectFor = (purpose: ConnectorOptions['purpose']): Connect => connector({ ...options, purpose }, choice);
@@ -26,5 +26,5 @@ export function createDriver({ resource, credentials, databaseUrl }: DriverOptio
       };
     },
   };
-  return driverOn(server, resource);
+  return driverOn(server, resource, installation);
 }

@@ -7,7 +7,7 @@ import type { Ordering, Queryable } from './queryable.ts';
 import { missingGrants, missingSchemaGrant, type Right, relayRights, rowSecurityFix } from './rights.ts';
 
 /** The number of the last migration that this relay needs. Later ones only add, so it runs on those too. */
-export const requiredVersion = 4;
+export const requiredVersion = 5;
 
 export interface Schema {
   readonly version: number;

@@ -27,7 +27,7 @@ export default function statusCases({ createOutbox, origin }: Harness) {
     await store.holdLease(600_000);
     const found = await look();
     expect(found).toMatchObject({
-      owner: 'default/orders',
+      owner: 'default/orders@standalone',
       lease: { holder: expect.stringContaining(`/${process.pid}/`) },
       counts: { PENDING: 1, IN_FLIGHT: 1, FAILED: 1, DEAD: 2, PUBLISHED: 1 },
       lag: [{ eventType: 'old' }, { eventType: 'order.placed' }],

@@ -31,6 +31,7 @@ export interface Variant {
   /** Replaces top-level fields of the spec. `database` is merged. */
   readonly spec?: Record<string, unknown>;
   readonly name?: string;
+  readonly installation?: string;
   /** In place of the table's owner: a role that may only read, or one that the server refuses. */
   readonly login?: 'reader' | 'unknown';
 }

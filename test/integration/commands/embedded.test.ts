@@ -23,7 +23,7 @@ test("the demo's database takes the admin functions, and an idle or failed admin
 
   expect(await readStatus(driver, { maxBlockers: 1 })).toMatchObject({
     counts: { PENDING: 1 },
-    owner: 'default/orders',
+    owner: 'default/orders@standalone',
   });
   expect(await Array.fromAsync(listDeadLetters(driver, { filters: {} }))).toEqual([]);
   expect(await replayEvents(driver, { filters: { since: { agoMs: 60_000 } } })).toMatchObject({ tally: { events: 0 } });

@@ -24,7 +24,7 @@ test('shows the backlog, the lag, what blocks each aggregate, and who holds the 
 
   const found = await outbox.json(['status']);
   expect(found).toMatchObject({
-    owner: 'default/orders',
+    owner: 'default/orders@standalone',
     lease: { holder: expect.stringContaining(`/${relay.child.pid}/`) },
     counts: { PENDING: 2, IN_FLIGHT: 0, FAILED: 1, DEAD: 1, PUBLISHED: 1 },
     blockedAggregates: 2,

@@ -34,7 +34,7 @@ describe.concurrent('migration', () => {
     const pods = uidsOf(await main.children('pods', 'failing', 'relay'));
     const cause = 'table "other" cannot be adopted:\n\u001b[31mno column "status"';
     kubelet.plan('failing', { migration: outcomes.failed(cause) });
-    await main.change('failing', { database: { table: 'other' } });
+    await main.change('failing', { database: { table: 'other', confirmTable: 'public.other' } });
 
     const stalled = await main.reaches('failing', 'MigrationFailed', { type: 'Stalled' });
     expect(condition(stalled, 'Ready')).toMatchObject({
@@ -70,13 +70,13 @@ describe.concurrent('migration', () => {
     const { main, kubelet } = world;
     await main.addReady('moving');
     kubelet.plan('moving', { migration: outcomes.failed('no such host') });
-    await main.change('moving', { suspend: true, database: { table: 'other' } });
+    await main.change('moving', { suspend: true, database: { table: 'other', confirmTable: 'public.other' } });
     await until('the relay stops', async () => (await main.children('pods', 'moving', 'relay')).length === 0);
     await main.change('moving', { suspend: false });
     await main.reaches('moving', 'MigrationFailed');
     expect((await main.deployment('moving')).spec.replicas).toBe(0);
 
-    await main.change('moving', { database: { table: null } });
+    await main.change('moving', { database: { table: null, confirmTable: null } });
     await main.reaches('moving', 'Relaying');
     expect(await main.children('jobs', 'moving')).toEqual([]);
   });
@@ -85,12 +85,12 @@ describe.concurrent('migration', () => {
     const { main, kubelet } = world;
     await main.addReady('undone');
     kubelet.plan('undone', { migration: outcomes.failed('no such host') });
-    await main.change('undone', { database: { table: 'other' } });
+    await main.change('undone', { database: { table: 'other', confirmTable: 'public.other' } });
     await main.reaches('undone', 'MigrationFailed');
     await main.remove('deployments/undone-relay');
     await main.reaches('undone', 'NotRunning', { type: 'Degraded' });
     expect(await main.deployment('undone')).toBeUndefined();
-    await main.change('undone', { database: { table: null } });
+    await main.change('undone', { database: { table: null, confirmTable: null } });
     await main.reaches('undone', 'Relaying');
   });
 
@@ -120,7 +120,7 @@ describe.concurrent('migration', () => {
     expect(same.metadata.uid).toBe(first.metadata.uid);
     expect(await main.get(`configmaps/${same.spec.template.spec.volumes[0].configMap.name}`)).toBeDefined();
     const pinned = await jobAfter({ image: 'registry.invalid/pinned:2' });
-    const moved = await jobAfter({ database: { table: 'other' } });
+    const moved = await jobAfter({ database: { table: 'other', confirmTable: 'public.other' } });
     expect(new Set(uidsOf([first, pinned, moved])).size).toBe(3);
 
     await until('the old pods go', async () => (await main.children('pods', 'midway')).length === 1);

@@ -5,6 +5,7 @@ import './reports.cases.ts';
 import './stalls.cases.ts';
 import './migration.cases.ts';
 import './rollout.cases.ts';
+import './identity.cases.ts';
 import './children.cases.ts';
 import './outage.cases.ts';
 import { startWorld, stopWorld } from './world.ts';

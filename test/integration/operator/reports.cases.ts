@@ -61,6 +61,18 @@ describe.concurrent("a relay's report", () => {
     ]);
   });
 
+  test("of another's table clears Ready, though the pod is ready", async ({ expect }) => {
+    const { main } = world;
+    let problems = [{ reason: 'OwnerConflict', message: 'the table belongs to shop/orders@blue' }];
+    await serveAs('green', (_request, response) => response.end(JSON.stringify({ ...healthy, problems })));
+    await main.add('green');
+    const relay = await main.reaches('green', 'OwnerConflict', { saying: 'shop/orders@blue' });
+    expect(condition(relay, 'Ready').status).toBe('False');
+    expect(condition(relay, 'Degraded')).toMatchObject({ status: 'True', reason: 'OwnerConflict' });
+    problems = [];
+    await main.reaches('green', 'Relaying');
+  });
+
   test.for([
     ['all-well', 0, 'Healthy', { status: 'Unknown', reason: 'NotReporting' }],
     ['blocked', 1, 'DeadLetters', { status: 'True', reason: 'DeadLetters' }],

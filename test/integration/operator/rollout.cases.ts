@@ -82,7 +82,7 @@ describe.concurrent('rollout', () => {
     ['to-multi', {}, { mode: 'MultiReplica', replicas: 3 }],
     ['to-single', multi, { mode: 'SingleInstance', replicas: 1 }],
     ['new-topic', multi, { routing: { legacy: { topic: 'other' } } }],
-    ['new-table', multi, { database: { table: 'other' } }],
+    ['new-table', multi, { database: { table: 'other', confirmTable: 'public.other' } }],
   ])('every old pod has gone before a new one is made: %s', async ([name, before, after], { expect }) => {
     const { main, kubelet, operator } = world;
     await main.addReady(name, before);

@@ -3,10 +3,10 @@ import { ok } from '../../../outbox/notes.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { groupBlockers } from '../admin/blockers.ts';
 import { type Admin, stepsOn } from '../admin/session.ts';
-import { readOwnership } from '../admin/state.ts';
 import { noteOtherSchema } from '../connection/schema-in-url.ts';
 import type { Server } from '../driver.ts';
 import { namesOf } from '../names.ts';
+import { readOwnerRecord } from '../owner-record.ts';
 import { readRights } from '../rights.ts';
 import { checkTable, migrationMend } from '../schema.ts';
 import { checkLocks } from './locks.ts';
@@ -63,7 +63,7 @@ export async function openExamination(
   }
 
   const trafficOf = (admin: Admin): Traffic => ({
-    ownership: () => look(() => readOwnership(admin)),
+    ownership: () => look(() => readOwnerRecord(session, names)),
     countDead: () => look(() => countDead(admin)),
     groupBlockers: () => look(() => groupBlockers(admin)),
     watchForRival: ({ observeMs }) => look(() => checkRival(admin, database, observeMs)),

@@ -4,6 +4,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { refuseOtherSchema } from '../connection/schema-in-url.ts';
 import type { Connection, Server } from '../driver.ts';
 import { typedError } from '../errors.ts';
+import { checkFormerTable } from '../former-table.ts';
 import { namesOf } from '../names.ts';
 import { missingSchemaGrant } from '../rights.ts';
 import { checkRowSecurity, checkSchema, migrationMend, tableInfo } from '../schema.ts';
@@ -14,7 +15,7 @@ const needsDirect =
   'migrations need a direct connection, and this one goes through a pooler in transaction mode: ' +
   'set database.migrationUrlSecretRef to the URL of the server itself';
 
-export function createMigrator(server: Server, resource: OutboxRelay): Migrator {
+export function createMigrator(server: Server, resource: OutboxRelay, installation?: string): Migrator {
   const { database, ordering } = resource.spec;
   const names = namesOf(database);
 
@@ -35,6 +36,7 @@ export function createMigrator(server: Server, resource: OutboxRelay): Migrator 
     async migrate({ onProgress } = {}) {
       // What the relay's own role could never do is refused before the table is touched.
       const relayRole = await using('command', async (connection) => {
+        await checkFormerTable(connection, resource, installation);
         if (!(await missingSchemaGrant(connection, names))) await checkRowSecurity(connection, names);
         return (await connection.query('SELECT current_user AS role')).rows[0]?.role as string;
       });
@@ -51,8 +53,12 @@ export function createMigrator(server: Server, resource: OutboxRelay): Migrator 
       });
     },
     check: () =>
-      using('command', async (connection) =>
-        tableInfo(names, await checkSchema(connection, names, ordering, { runMigrate: migrationMend(resource) })),
-      ),
+      using('command', async (connection) => {
+        await checkFormerTable(connection, resource, installation);
+        return tableInfo(
+          names,
+          await checkSchema(connection, names, ordering, { runMigrate: migrationMend(resource) }),
+        );
+      }),
   };
 }

@@ -11,15 +11,20 @@ export interface Guard {
 
 /** Whether this process may claim. Its parameters are numbered from `firstParameter`. */
 export function claimGuard(outbox: Checked, settings: Settings, firstParameter: number): Guard {
-  const { names } = outbox;
-  const [owner, holder, sequence, atLeast] = [0, 1, 2, 3].map((n) => `$${firstParameter + n}`);
+  const { names, identity } = outbox;
+  const [owner, installation, stream, holder, sequence, atLeast] = [0, 1, 2, 3, 4, 5].map(
+    (n) => `$${firstParameter + n}`,
+  );
   return {
     condition: `EXISTS (
       SELECT FROM ${names.state}
-      WHERE owner = ${owner} AND NOT renumbering AND ${lastValue(`${sequence}`)} >= ${atLeast}
+      WHERE owner = ${owner} AND installation = ${installation} AND stream = ${stream}
+        AND NOT renumbering AND ${lastValue(`${sequence}`)} >= ${atLeast}
         AND (${holder}::text IS NULL OR (lease_holder = ${holder} AND lease_expires_at > now())))`,
     values: (sequenceAtLeast) => [
-      outbox.owner,
+      identity.owner,
+      identity.installation,
+      identity.stream,
       settings.singleInstance ? outbox.holder : null,
       names.sequence,
       sequenceAtLeast,

@@ -3,10 +3,12 @@ import { hostname } from 'node:os';
 import { systemClock } from '../../../outbox/clock.ts';
 import type { Log } from '../../../outbox/log.ts';
 import type { Store } from '../../../outbox/store.ts';
+import { identityOf } from '../../../spec/identity.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
-import { ownerOf, settingsOf } from '../../../spec/settings.ts';
+import { settingsOf } from '../../../spec/settings.ts';
 import { DueFinder } from '../../common/finder.ts';
 import { readBacklog } from '../backlog.ts';
+import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
 import { readIndexes } from '../indexes.ts';
 import { namesOf } from '../names.ts';
@@ -14,8 +16,9 @@ import { type Database, type Statement, TimedOut } from '../pool.ts';
 import type { Queryable } from '../queryable.ts';
 import { checkSchema, migrationMend, type Schema } from '../schema.ts';
 import { createClaim } from './claim.ts';
-import { holdLease, releaseLease, takeOwnership } from './lease.ts';
+import { releaseLease } from './lease.ts';
 import type { Outbox } from './outbox.ts';
+import { createOwnership } from './owner.ts';
 import { createReads } from './reads.ts';
 import { reap } from './reap.ts';
 import { checkSequence } from './sequence.ts';
@@ -26,14 +29,14 @@ const maxPatienceMs = 3_600_000;
 /** To read a whole backlog in an index's order would fetch each of its pages many times. */
 const pageByPage = [{ text: 'SET LOCAL enable_bitmapscan = on' }, { text: 'SET LOCAL enable_indexscan = off' }];
 
-export function createStore(resource: OutboxRelay, database: Database, log: Log): Store {
+export function createStore(resource: OutboxRelay, database: Database, log: Log, installation?: string): Store {
   const { spec } = resource;
   const settings = settingsOf(spec);
   const outbox: Outbox = {
     database,
     names: namesOf(spec.database),
     ordering: spec.ordering,
-    owner: ownerOf(resource),
+    identity: identityOf(resource, installation),
     holder: `${hostname()}/${process.pid}/${randomBytes(4).toString('hex')}`,
     tokens: createTokens(),
   };
@@ -42,6 +45,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
       rows: (await database.transaction([...setUp, { text, values }], timeoutMs)).at(-1) as never[],
     }),
   });
+  const ownership = createOwnership(outbox, spec, log);
   let clockOffset = Date.now() - performance.now();
   const operationsOn = ({ indexed, eventIdType }: Pick<Schema, 'indexed' | 'eventIdType'>, hasDueIndex: boolean) => {
     const checked = { ...outbox, indexed, hasDueIndex };
@@ -78,15 +82,18 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
   let checking: ReturnType<Store['open']> | undefined;
   const check = patient(async (timeoutMs) => {
     const { losses } = database;
+    if (!ownership.hasStarted()) await checkFormerTable(client(), resource, outbox.identity.installation);
     const schema = await checkSchema(client(), outbox.names, spec.ordering, {
       runMigrate: migrationMend(resource),
     });
-    const { now } = await takeOwnership(outbox, spec.database.takeOverFrom);
+    const { now } = await ownership.check();
     clockOffset = now - performance.now();
     const { due } = await readIndexes(client(), outbox.names, spec.ordering, schema.indexed);
     table = operationsOn(schema, due === 'valid');
-    sequenceAtLeast = await checkSequence(table.checked, log, timeoutMs);
-    checkedAtLosses = losses;
+    // Only the owner may renumber rows. Any other relay is checked again when it has become the owner.
+    const owns = ownership.conflict() === undefined;
+    if (owns) sequenceAtLeast = await checkSequence(table.checked, log, timeoutMs);
+    checkedAtLosses = owns ? losses : undefined;
     return { schemaVersion: schema.version, adopted: schema.adopted };
   });
   const open: Store['open'] = () => {
@@ -119,14 +126,16 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log)
     settle: (token, settlements) => table.settle(token, settlements),
     async holdLease(durationMs) {
       const before = sequenceAtLeast;
-      const { held, owner, renumbering, sequence, now } = await holdLease(outbox, durationMs);
+      const { held, renumbering, sequence, now } = await ownership.holdLease(durationMs);
       clockOffset = now - performance.now();
       // Behind PgBouncer the server can change while our connections stay up.
-      if (owner !== outbox.owner || renumbering || BigInt(sequence) < BigInt(before)) checkedAtLosses = undefined;
+      if (ownership.conflict() || renumbering || BigInt(sequence) < BigInt(before)) checkedAtLosses = undefined;
+      if (ownership.conflict()) return false;
       if (checkedAtLosses !== database.losses) await open();
       else if (BigInt(sequence) > BigInt(sequenceAtLeast) && before === sequenceAtLeast) sequenceAtLeast = sequence;
       return held;
     },
+    conflict: ownership.conflict,
     releaseLease: () => releaseLease(outbox),
     reap: (retentionMs) => reap(table.checked, retentionMs),
     backlog: patient((timeoutMs) => readBacklog(client(timeoutMs), table.checked, client(timeoutMs, pageByPage))),

@@ -1,52 +1,42 @@
-import { Refusal } from '../../../spec/errors.ts';
+import type { OwnerRecord } from '../../../outbox/ownership.ts';
+import { epochMs, ownerRecordColumns } from '../owner-record.ts';
 import { milliseconds, type Outbox, rowOf } from './outbox.ts';
 import { lastValue } from './sequence.ts';
 
-const epochMs = "date_part('epoch', clock_timestamp()) * 1000";
+/** A process that died is remembered for this long. */
+const forgetAfterMs = 600_000;
 
-function assertOwner({ names, owner }: Outbox, recorded: string | null): void {
-  if (recorded === owner) return;
-  throw new Refusal(
-    `the table ${names.table} belongs to the OutboxRelay ${recorded}, not to ${owner}. ` +
-      `To take it over, stop that relay and set database.takeOverFrom: ${recorded}`,
-  );
-}
+/** The list of relays without the process `$1`. */
+const otherRelays = `(
+  SELECT coalesce(jsonb_agg(relay), '[]') FROM jsonb_array_elements(relays) relay
+  WHERE relay ->> 'holder' <> $1 AND (relay ->> 'until')::float8 > ${epochMs('now()')} - ${forgetAfterMs})`;
 
-/** Records this resource as the table's owner if it has none, or has the one that `takeOverFrom` names. */
-export async function takeOwnership(outbox: Outbox, takeOverFrom: string | undefined): Promise<{ now: number }> {
-  const { state } = outbox.names;
-  const [, [found]] = (await outbox.database.transaction([
-    {
-      text: `UPDATE ${state} SET owner = $1, lease_holder = NULL WHERE owner IS NULL OR (owner = $2 AND owner <> $1)`,
-      values: [outbox.owner, takeOverFrom],
-    },
-    { text: `SELECT owner, ${epochMs} AS now FROM ${state}` },
-  ])) as [unknown, [{ owner: string; now: number }]];
-  assertOwner(outbox, found.owner);
-  return found;
-}
-
-export interface LeaseState {
+export interface LeaseState extends OwnerRecord {
   readonly held: boolean;
-  readonly owner: string | null;
   readonly renumbering: boolean;
   readonly sequence: string;
-  readonly now: number;
 }
 
-export function holdLease({ database, names, owner, holder }: Outbox, durationMs: number): Promise<LeaseState> {
+/** Records that this process runs. With `lease`, it also takes or renews the lease, if the table is its own. */
+export function announce(outbox: Outbox, durationMs: number, { lease }: { lease: boolean }): Promise<LeaseState> {
+  const { database, names, identity, holder } = outbox;
+  const until = `now() + ${milliseconds('$2')}`;
+  const takes = `$7 AND (owner, installation, stream) = ($3, $4, $5)
+    AND (lease_holder = $1 OR lease_holder IS NULL OR lease_expires_at <= now())`;
   const text = `
-    WITH renewed AS (
-      UPDATE ${names.state} SET lease_holder = $1, lease_expires_at = now() + ${milliseconds('$2')}
-      WHERE owner = $3 AND (lease_holder = $1 OR lease_holder IS NULL OR lease_expires_at <= now())
-      RETURNING 1
-    )
-    SELECT EXISTS (SELECT FROM renewed) AS held, owner, renumbering, ${lastValue('$4')}::text AS sequence, ${epochMs} AS now
-    FROM ${names.state}`;
-  return rowOf(database, { text, values: [holder, durationMs, owner, names.sequence] }, Math.max(1000, durationMs / 3));
+    UPDATE ${names.state} SET
+      relays = ${otherRelays} || jsonb_build_object(
+        'holder', $1::text, 'owner', $3::text, 'installation', $4::text, 'stream', $5::text, 'until', ${epochMs(until)}),
+      lease_holder = CASE WHEN ${takes} THEN $1 ELSE lease_holder END,
+      lease_expires_at = CASE WHEN ${takes} THEN ${until} ELSE lease_expires_at END
+    RETURNING (${takes}) IS TRUE AS held, renumbering, ${lastValue('$6')}::text AS sequence, ${ownerRecordColumns}`;
+  const values = [holder, durationMs, identity.owner, identity.installation, identity.stream, names.sequence, lease];
+  return rowOf(database, { text, values }, Math.max(1000, durationMs / 3));
 }
 
 export async function releaseLease({ database, names, holder }: Outbox): Promise<void> {
-  const text = `UPDATE ${names.state} SET lease_holder = NULL, lease_expires_at = NULL WHERE lease_holder = $1`;
+  const text = `
+    UPDATE ${names.state} SET relays = ${otherRelays}, lease_holder = nullif(lease_holder, $1),
+      lease_expires_at = CASE WHEN lease_holder <> $1 THEN lease_expires_at END`;
   await database.transaction([{ text, values: [holder] }], 1000);
 }

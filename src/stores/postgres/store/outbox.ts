@@ -1,3 +1,4 @@
+import type { Identity } from '../../../spec/identity.ts';
 import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Indexed } from '../indexed.ts';
 import type { Names } from '../names.ts';
@@ -9,8 +10,7 @@ export interface Outbox {
   readonly database: Database;
   readonly names: Names;
   readonly ordering: RelaySpec['ordering'];
-  /** `namespace/name` of the resource. */
-  readonly owner: string;
+  readonly identity: Identity;
   /** This process, as the lease names it. */
   readonly holder: string;
   readonly tokens: Tokens;

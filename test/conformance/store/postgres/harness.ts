@@ -54,7 +54,13 @@ async function testOutbox(outbox): Promise<TestOutbox> {
 
   async function driver(variant: Variant = {}) {
     const credentials = fileCredentials(outbox.directory);
-    return loadDriver({ resource: await resourceOf(variant), credentials, databaseUrl: await urlOf(variant.login) });
+    const { installation } = variant;
+    return loadDriver({
+      resource: await resourceOf(variant),
+      credentials,
+      installation,
+      databaseUrl: await urlOf(variant.login),
+    });
   }
 
   async function newStore(variant?: Variant) {
