@@ -124,7 +124,7 @@ spec:
                     - urlSecretRef
                   properties:
                     urlSecretRef:
-                      description: The `postgres://` URL. Its `sslmode` is read as libpq reads it. `DATABASE_URL` in the environment overrides it.
+                      description: The `postgres://` URL, or any other connection string that psql takes. `DATABASE_URL` in the environment overrides it.
                       type: object
                       required:
                         - name
@@ -208,7 +208,7 @@ spec:
                             - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                               message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                     tls:
-                      description: Certificates for the connection. A CA makes it `verify-full`.
+                      description: Certificates for the connection. Even `{}` makes it `verify-full`.
                       type: object
                       x-kubernetes-validations:
                         - rule: "(has(self.caSecretRef) ? 1 : 0) + (has(self.caConfigMapRef) ? 1 : 0) <= 1"
@@ -217,7 +217,7 @@ spec:
                           message: set both certSecretRef and keySecretRef, or neither
                       properties:
                         caSecretRef:
-                          description: The CA that signed the server's certificate, as PEM, from a Secret.
+                          description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                           type: object
                           required:
                             - name
@@ -259,7 +259,7 @@ spec:
                                 - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                   message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                         certSecretRef:
-                          description: The client certificate for mutual TLS, as PEM.
+                          description: The client certificate for mutual TLS, as PEM or DER.
                           type: object
                           required:
                             - name
@@ -280,7 +280,7 @@ spec:
                                 - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                   message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                         keySecretRef:
-                          description: The client certificate's private key, as unencrypted PEM.
+                          description: The client certificate's private key, unencrypted, as PEM or DER.
                           type: object
                           required:
                             - name
@@ -391,7 +391,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -433,7 +433,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -454,7 +454,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -670,7 +670,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -712,7 +712,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -733,7 +733,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -803,7 +803,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -845,7 +845,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -866,7 +866,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -1024,7 +1024,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -1066,7 +1066,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -1087,7 +1087,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name

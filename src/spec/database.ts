@@ -10,14 +10,14 @@ const identifier = withRules(text(63), {
 
 export const databaseSchema = z.strictObject({
   urlSecretRef: secretRef.describe(
-    'The `postgres://` URL. Its `sslmode` is read as libpq reads it. `DATABASE_URL` in the environment overrides it.',
+    'The `postgres://` URL, or any other connection string that psql takes. `DATABASE_URL` in the environment overrides it.',
   ),
   migrationUrlSecretRef: secretRef
     .optional()
     .describe('The URL for migrations: a direct connection with DDL rights. By default they use `urlSecretRef`.'),
   userSecretRef: secretRef.optional().describe('Replaces the user in `urlSecretRef`.'),
   passwordSecretRef: secretRef.optional().describe('Replaces the password in `urlSecretRef`.'),
-  tls: tls.optional().describe('Certificates for the connection. A CA makes it `verify-full`.'),
+  tls: tls.optional().describe('Certificates for the connection. Even `{}` makes it `verify-full`.'),
   schema: identifier.default('public').describe("The table's schema, unquoted. Case matters."),
   table: identifier
     .default('outbox_event')

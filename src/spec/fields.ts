@@ -49,10 +49,12 @@ export const configMapRef = keyRef('ConfigMap');
 
 export const tls = withRules(
   z.strictObject({
-    caSecretRef: secretRef.optional().describe("The CA that signed the server's certificate, as PEM, from a Secret."),
+    caSecretRef: secretRef
+      .optional()
+      .describe("The CA that signed the server's certificate, as PEM or DER, from a Secret."),
     caConfigMapRef: configMapRef.optional().describe('The same, from a ConfigMap.'),
-    certSecretRef: secretRef.optional().describe('The client certificate for mutual TLS, as PEM.'),
-    keySecretRef: secretRef.optional().describe("The client certificate's private key, as unencrypted PEM."),
+    certSecretRef: secretRef.optional().describe('The client certificate for mutual TLS, as PEM or DER.'),
+    keySecretRef: secretRef.optional().describe("The client certificate's private key, unencrypted, as PEM or DER."),
   }),
   atMostOneOf('caSecretRef', 'caConfigMapRef'),
   bothOrNeither('certSecretRef', 'keySecretRef'),

@@ -10,6 +10,7 @@ export interface Rule {
 
 const simulated = (file, name) => [`test/simulation/${file}.test.ts`, ...(name ? ['-t', name] : [])];
 const conformance = (name, origin = 'created') => [`test/conformance/store/postgres/${origin}.test.ts`, '-t', name];
+const connecting = (name) => ['test/integration/database/connecting.test.ts', '-t', name];
 const inFolder = (folder) => (name, file, find, replace, tests) => ({
   name,
   file: `${folder}/${file}.ts`,
@@ -146,4 +147,16 @@ export const rules: readonly Rule[] = [
     "status || '' <> 'IN_FLIGHT' AND ", '', conformance('meets a claim')),
   postgres('the follower of a skip comes due anew', 'admin/resolve',
     "resolution.kind === 'skip') await", 'false) await', conformance('follower of a skip')),
+  postgres("another driver's way to ask for TLS is followed", 'connection/parameters',
+    "if (name === 'sslmode') modesAskedFor", "if (written === 'sslmode') modesAskedFor", ['test/unit/database-url.test.ts']),
+  postgres('an unknown URL parameter of weight is refused', 'connection/parameters',
+    'weighty.test(key) &&', 'false &&', ['test/unit/database-url.test.ts']),
+  postgres('connections keep to the chosen host', 'connection/choice',
+    'this.#orders.get(key) ?? ', '', connecting('keep to one host')),
+  postgres('require_auth limits the login', 'connection/login',
+    'authMethods?.includes(method) === false', 'false', connecting('require_auth')),
+  postgres("a login's error shows no password", 'connection/failures',
+    "text.replaceAll(password, '[password]')", 'text', connecting('whatever its SQLSTATE')),
+  postgres("a URL's schema leads to no second table", 'connection/schema-in-url',
+    'other && !other.migrated', 'false', ['test/integration/database/schema-in-url.test.ts', '-t', 'second table']),
 ];

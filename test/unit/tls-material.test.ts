@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer as createTcpServer } from 'node:net';
 import { connect, createServer } from 'node:tls';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { fileCredentials } from '../../src/cli/credentials.ts';
+import { identified, openSink, send } from '../conformance/sink/direct.ts';
 import { runProcess, scratchFolder } from '../support/process.ts';
 
 const folder = scratchFolder();
@@ -125,4 +127,35 @@ test.each([
   ['a path', () => ({ ca: '/etc/ca.crt' }), /starts with -----BEGIN CERTIFICATE-----/],
 ])('the cause is named for %s', async (_, files, cause) => {
   expect(await handshake(files())).toMatch(cause);
+});
+
+test.each([
+  ['http', (at) => ({ url: `https://${at}/` })],
+  ['kafka', (at) => ({ brokers: [at] })],
+  ['nats', (at) => ({ servers: [at] }), 'INFO {"tls_required":true,"version":"2.11.0","proto":1,"headers":true}\r\n'],
+  ['rabbitmq', () => ({ exchange: 'events', urlSecretRef: { name: 'secret', key: 'url' } })],
+])('the %s sink trusts an intermediate CA alone', async (kind, settings, greeting = '') => {
+  let spokenTo = false;
+  const secure = createServer({ cert: text('localhost.crt'), key: text('localhost.key') }, (socket) =>
+    socket
+      .on('error', () => {})
+      .once('data', () => {
+        spokenTo = true;
+        socket.destroy();
+      }),
+  );
+  const door = createTcpServer((socket) =>
+    socket.on('error', () => {}).write(greeting, () => secure.emit('connection', socket)),
+  );
+  onTestFinished(() => void door.close());
+  await once(door.listen(0, '127.0.0.1'), 'listening');
+  const at = `localhost:${door.address().port}`;
+  async function trusts(ca: string) {
+    const secrets = { ca: text(ca), cert: text('client.crt'), key: text('client.key'), url: `amqps://${at}` };
+    const sink = await openSink({ [kind]: { ...settings(at), tls: identified } }, secrets, 4000);
+    await send(sink, 'topic');
+    return spokenTo;
+  }
+  expect(await trusts('sibling.crt')).toBe(false);
+  expect(await trusts('middle.crt')).toBe(true);
 });

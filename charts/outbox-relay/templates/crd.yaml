@@ -128,7 +128,7 @@ spec:
                     - urlSecretRef
                   properties:
                     urlSecretRef:
-                      description: The `postgres://` URL. Its `sslmode` is read as libpq reads it. `DATABASE_URL` in the environment overrides it.
+                      description: The `postgres://` URL, or any other connection string that psql takes. `DATABASE_URL` in the environment overrides it.
                       type: object
                       required:
                         - name
@@ -212,7 +212,7 @@ spec:
                             - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                               message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                     tls:
-                      description: Certificates for the connection. A CA makes it `verify-full`.
+                      description: Certificates for the connection. Even `{}` makes it `verify-full`.
                       type: object
                       x-kubernetes-validations:
                         - rule: "(has(self.caSecretRef) ? 1 : 0) + (has(self.caConfigMapRef) ? 1 : 0) <= 1"
@@ -221,7 +221,7 @@ spec:
                           message: set both certSecretRef and keySecretRef, or neither
                       properties:
                         caSecretRef:
-                          description: The CA that signed the server's certificate, as PEM, from a Secret.
+                          description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                           type: object
                           required:
                             - name
@@ -263,7 +263,7 @@ spec:
                                 - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                   message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                         certSecretRef:
-                          description: The client certificate for mutual TLS, as PEM.
+                          description: The client certificate for mutual TLS, as PEM or DER.
                           type: object
                           required:
                             - name
@@ -284,7 +284,7 @@ spec:
                                 - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                   message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                         keySecretRef:
-                          description: The client certificate's private key, as unencrypted PEM.
+                          description: The client certificate's private key, unencrypted, as PEM or DER.
                           type: object
                           required:
                             - name
@@ -395,7 +395,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -437,7 +437,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -458,7 +458,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -674,7 +674,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -716,7 +716,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -737,7 +737,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -807,7 +807,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -849,7 +849,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -870,7 +870,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -1028,7 +1028,7 @@ spec:
                                 message: set both certSecretRef and keySecretRef, or neither
                             properties:
                               caSecretRef:
-                                description: The CA that signed the server's certificate, as PEM, from a Secret.
+                                description: The CA that signed the server's certificate, as PEM or DER, from a Secret.
                                 type: object
                                 required:
                                   - name
@@ -1070,7 +1070,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the ConfigMap: letters, digits, "-", "_" and "."'
                               certSecretRef:
-                                description: The client certificate for mutual TLS, as PEM.
+                                description: The client certificate for mutual TLS, as PEM or DER.
                                 type: object
                                 required:
                                   - name
@@ -1091,7 +1091,7 @@ spec:
                                       - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                         message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                               keySecretRef:
-                                description: The client certificate's private key, as unencrypted PEM.
+                                description: The client certificate's private key, unencrypted, as PEM or DER.
                                 type: object
                                 required:
                                   - name

@@ -1,12 +1,15 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { createServer as createTlsServer } from 'node:tls';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { connector } from '../../../src/stores/postgres/connect.ts';
-import { createOutbox } from '../../support/outbox.ts';
+import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { freePort } from '../../support/ports.ts';
 import { startPostgres } from '../../support/private-servers.ts';
 import { runProcess, scratchFolder } from '../../support/process.ts';
+import { until } from '../../support/until.ts';
+import { startWebhook } from '../../support/webhook.ts';
 import { makeCertificates } from './certificates.ts';
 
 const password = "pl4nted: it's\\";
@@ -333,6 +336,30 @@ test("a proxy's refusal is shown whatever its SQLSTATE, without the password", a
   expect(await ours(urlOf([port], 'sslmode=disable'))).toBe('refused: Tenant or user not found: app/[password]');
 });
 
+test("a TLS endpoint is told the name unless sslsni=0, may have its address as its name, and must be PostgreSQL's", async () => {
+  const [cert, key] = ['crt', 'key'].map((kind) => `${home.path}/address.${kind}`);
+  await runProcess(
+    'openssl',
+    `req -x509 -newkey ed25519 -nodes -subj /CN=127.0.0.1 -out ${cert} -keyout ${key}`.split(' '),
+  );
+  async function endpoint(options) {
+    const server = createTlsServer({ cert: readFileSync(cert), key: readFileSync(key), ...options }, (socket) =>
+      socket
+        .on('error', () => {})
+        .once('data', () => socket.end(message('E', `SFATAL\0CXX000\0Mnamed ${socket.servername}\0\0`))),
+    );
+    const port = await listen((socket) => server.emit('connection', socket));
+    return (rest: string) =>
+      ours(`port=${port} hostaddr=127.0.0.1 user=app sslnegotiation=direct sslmode=require ${rest}`);
+  }
+  const postgres = await endpoint({ ALPNProtocols: ['postgresql'] });
+  expect(await postgres('host=db.invalid')).toBe('refused: named db.invalid');
+  expect(await postgres('host=db.invalid sslsni=0')).toBe('refused: named false');
+  expect(await postgres(`host=127.0.0.1 sslmode=verify-full sslrootcert=${cert}`)).toBe('refused: named false');
+  expect(await postgres(`host=127.0.0.2 sslmode=verify-full sslrootcert=${cert}`)).toContain('does not match');
+  expect(await (await endpoint({}))('')).toContain('sslnegotiation=direct needs PostgreSQL 17');
+});
+
 test('a SCRAM login that the server does not finish is no login', async () => {
   const port = await listen(async (socket) => {
     await once(socket, 'data');
@@ -366,4 +393,28 @@ test('migrate waits for a database that takes no connections yet, and for no oth
   });
   const wrong = outbox.url.replace('@', 'x@');
   expect(await outbox.cli(['migrate'], through(port, wrong))).toMatchObject({ code: 1, stdout: '' });
+});
+
+// Last, since it ends the primary.
+test('a running relay follows a failover to the second host', async () => {
+  const hook = await startWebhook();
+  const db = await createDatabase({ server: primary.url, cleanUp: () => {} });
+  const uri = db.url.replace(`:${primary.port}/`, `:${primary.port},127.0.0.1:${standby.port}/`);
+  const outbox = await createOutbox({ sinks: [hook.sink()] }, { database: db, secrets: { 'db/uri': uri } });
+  await outbox.start();
+  await outbox.reaches(await outbox.insert(), 'PUBLISHED');
+  const onStandby = (sql: string) =>
+    runProcess('psql', ['-XAtc', sql, db.url.replace(`:${primary.port}/`, `:${standby.port}/`)]);
+  const published = (count: number) =>
+    until(
+      `${count} are PUBLISHED on the second host`,
+      async () => Number(await onStandby("SELECT count(*) FROM outbox_event WHERE status = 'PUBLISHED'")) === count,
+    );
+  await published(1);
+
+  await db.pool.end();
+  await primary.crash();
+  await standby.promote();
+  await onStandby("INSERT INTO outbox_event (aggregate_id, event_type, payload) VALUES ('a', 'order.paid', '{}')");
+  await published(2);
 });

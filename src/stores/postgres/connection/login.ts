@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { isIP, Socket } from 'node:net';
 import { userInfo } from 'node:os';
+import type { TLSSocket } from 'node:tls';
 import pg from 'pg';
 import { ConfigError } from '../../../spec/errors.ts';
 import { loginFailure, otherTransportMayWork } from './failures.ts';
@@ -11,6 +12,7 @@ import type { DatabaseUrl } from './url.ts';
 
 const noPassword = 'the server asks for a password: put one in the URL, or set database.passwordSecretRef';
 const noBinding = 'channel_binding=require needs a SCRAM login over TLS, which the server did not offer';
+const noDirectTls = 'sslnegotiation=direct needs PostgreSQL 17 or later, and the server does not say that it is one';
 const noMethod = (method: string): string =>
   `the server asks for a login by ${method}, which the relay cannot make: let its role use a password or a certificate`;
 
@@ -84,7 +86,7 @@ function socketTo({ address, port, socket: path }: Host): Socket {
   return Object.assign(socket, { connect: () => connect(path === undefined ? { host: address, port } : { path }) });
 }
 
-/** Ends a login that `require_auth` or `channel_binding` forbids, before a password is sent. */
+/** Ends a login that the URL forbids, before a password is sent. */
 function watchLogin({ connection }: pg.Client, { authMethods, parameters }: DatabaseUrl): void {
   const needsBinding = parameters.channel_binding === 'require';
   let state: 'unasked' | 'proving' | 'answered' = 'unasked';
@@ -99,6 +101,13 @@ function watchLogin({ connection }: pg.Client, { authMethods, parameters }: Data
       refuse(`the server's way to log in is "${method}", which require_auth does not allow`);
     }
   };
+  // With no request for TLS before it, only this tells PostgreSQL from another service that has the same certificate.
+  connection.once('sslconnect', () => {
+    const socket = connection.stream as TLSSocket;
+    socket.once('secureConnect', () => {
+      if (parameters.sslnegotiation === 'direct' && socket.alpnProtocol !== 'postgresql') refuse(noDirectTls);
+    });
+  });
   connection.on('authenticationCleartextPassword', () => asked('password', 'answered'));
   connection.on('authenticationMD5Password', () => asked('md5', 'answered'));
   connection.on('authenticationSASL', ({ mechanisms }) => {

@@ -77,6 +77,7 @@ const spellings: [names: string, means: Name, values?: Values][] = [
   ['sslca rootcertificate', 'sslrootcert'],
   ['sslcertificate', 'sslcert'],
   ['sslsni', 'sslsni', flag('1', '0')],
+  ['gssencryptionmode', 'gssencmode'],
   ['server', 'host'],
   ['database db', 'dbname'],
   ['username userid uid', 'user'],
@@ -89,7 +90,7 @@ const spellings: [names: string, means: Name, values?: Values][] = [
 
 /** An unknown name that may bear on security, the schema or the choice of server. */
 const weighty =
-  /ssl|tls|cert|crl|crypt|secur|trust|verif|auth|gss|krb|kerberos|binding|schema|searchpath|host|server|sock|target|primary|standby|replica|balanc|cloudsql|instance|endpoint|database|dbname|^ports$/;
+  /ssl|tls|cert|crl|crypt|secur|trust|verif|auth|gss|krb|kerberos|binding|schema|searchpath|host|server|sock|target|primary|standby|replica|balanc|cloudsql|instance|endpoint|database|dbname|^(pg)?ports?$/;
 /** Names that look so, and do not. */
 const harmless = new Set([
   ...['sslcompression', 'sslkeylogfile', 'krbsrvname', 'gsslib', 'gssdelegation', 'uselibpqcompat'],
