@@ -1,4 +1,5 @@
-ARG BASE=docker.io/library/node:24-slim
+# The Node that hack/tools gives the tests.
+ARG BASE=docker.io/library/node:24.16.0-bookworm-slim
 
 FROM ${BASE} AS dependencies
 WORKDIR /app

@@ -8,10 +8,22 @@ check() { "$root/hack/tools" kind kubectl helm >/dev/null; }
 is_up() { [[ $(docker inspect --format '{{.State.Running}}' "$cluster-control-plane" 2>/dev/null) == true ]]; }
 
 enter() {
-  use kubectl helm
-  if [[ $(uname) == Linux ]]; then use postgres kcat; else PATH=$state/bin:$PATH; fi
+  use kubectl helm postgres kcat
+  if [[ -n ${OUTBOX_RELAY_TOOLBOX:-} ]]; then join_network; fi
   "$@"
 }
+
+# Each toolbox is a new container. Only on kind's network does it reach the servers, and do pods reach it.
+join_network() {
+  quietly "$state/network.log" connect_once "$OUTBOX_RELAY_TOOLBOX"
+  CLUSTER_HOST_IP=$(network_field "$OUTBOX_RELAY_TOOLBOX" IPAddress)
+  export CLUSTER_HOST_IP
+  # kind wrote a port on the loopback address of the engine's machine.
+  quietly "$state/network.log" kubectl config set-cluster "kind-$cluster" \
+    --server "https://$(network_field "$cluster-control-plane" IPAddress):6443"
+}
+
+connect_once() { [[ $(network_field "$1" IPAddress 2>/dev/null) == [0-9]* ]] || docker network connect kind "$1"; }
 
 load() {
   use kind
@@ -21,13 +33,7 @@ load() {
   quietly "$state/image.log" kind load docker-image --name "$cluster" "$image" "$next_image"
 }
 
-network_field() { docker inspect --format "{{.NetworkSettings.Networks.kind.$2}}" "$cluster-$1"; }
-
-# Docker Desktop has no route to its containers, so there the clients run on kind's network too.
-client() {
-  printf '#!/bin/sh\nexec docker run --rm -i --network kind --entrypoint %s %s "$@"\n' "$1" "$2" >"$state/bin/$1"
-  chmod +x "$state/bin/$1"
-}
+network_field() { docker inspect --format "{{.NetworkSettings.Networks.kind.$2}}" "$1"; }
 
 start() {
   use kind
@@ -40,7 +46,7 @@ start() {
     --env "POSTGRES_PASSWORD=$password" postgres:18 -c wal_level=logical -c max_connections=300
   # A broker advertises its address, which is known only once its container runs.
   quietly "$state/kafka.log" docker run --detach --name "$cluster-kafka" --network kind apache/kafka:4.4.0 sleep 2147483647
-  broker=$(network_field kafka IPAddress):9092
+  broker=$(network_field "$cluster-kafka" IPAddress):9092
   docker exec -i "$cluster-kafka" sh -c 'cat >/tmp/server.properties' <<END
 $(<"$root/hack/lib/kafka.properties")
 node.id=1
@@ -51,11 +57,8 @@ END
     --cluster-id b3V0Ym94LXJlbGF5LWRldg --config /tmp/server.properties
   docker exec --detach "$cluster-kafka" /opt/kafka/bin/kafka-server-start.sh /tmp/server.properties
 
-  mkdir "$state/bin"
-  client psql postgres:18
-  client kcat edenhill/kcat:1.7.1
-  publish "DATABASE_URL=postgres://postgres:$password@$(network_field postgres IPAddress):5432/postgres" \
-    "KAFKA_BROKERS=$broker" "CLUSTER_HOST_IP=$(network_field postgres Gateway)"
+  publish "DATABASE_URL=postgres://postgres:$password@$(network_field "$cluster-postgres" IPAddress):5432/postgres" \
+    "KAFKA_BROKERS=$broker" "CLUSTER_HOST_IP=$(network_field "$cluster-postgres" Gateway)"
   load
   await PostgreSQL "$state/postgres.log" docker exec "$cluster-postgres" pg_isready --host 127.0.0.1
   await Kafka "$state/kafka.log" docker exec "$cluster-kafka" /opt/kafka/bin/kafka-topics.sh --bootstrap-server "$broker" --list

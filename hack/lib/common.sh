@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by every script in hack/.
+# Sourced by every script in hack/. They keep to bash 3.2, which is what a Mac has.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
@@ -12,6 +12,26 @@ die() {
 have() { command -v "$1" >/dev/null; }
 is_root() { [[ $EUID == 0 ]]; }
 docker_answers() { have docker && docker info &>/dev/null; }
+
+# Whether the engine runs on this very system, and not in a virtual machine or in a WSL2 distribution of its own.
+engine_is_here() {
+  local engine
+  engine=$(docker info --format '{{.Name}} {{.OperatingSystem}}')
+  [[ $(uname) == Linux && $engine == "$(uname -n) "* && ${engine#* } != *Desktop* ]]
+}
+
+# Whether every tool can be installed on this machine, and has a route from it to a container's address.
+suits_docker() {
+  [[ $(uname -m) == x86_64 ]] && have apt-get && engine_is_here &&
+    [[ $(docker info --format '{{.SecurityOptions}}') != *rootless* ]]
+}
+
+# prefer_toolbox ARGUMENT...: starts the calling script anew in hack/toolbox, on a machine that needs it.
+prefer_toolbox() {
+  if [[ -z ${OUTBOX_RELAY_TOOLBOX:-} ]] && docker_answers && ! suits_docker; then
+    exec "$root/hack/toolbox" "$root/hack/${0##*/}" ${1+"$@"}
+  fi
+}
 
 # use TOOL...: installs the tools if need be, and puts them first on PATH.
 use() {

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { readTopic } from '../support/kcat.ts';
@@ -13,6 +13,8 @@ const source = `${scratch.path}/source`;
 const run = (folder, ...command) => runProcess('env', [`--chdir=${folder}`, ...command], { env });
 const npmInstall = (folder, ...args) => run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', ...args);
 
+const [installCommand] = /^npm ci .*--global.*$/m.exec(readFileSync(`${repositoryRoot}README.md`, 'utf8'));
+
 let fromTarball: string;
 
 beforeAll(async () => {
@@ -26,9 +28,12 @@ beforeAll(async () => {
   await run(source, 'git', 'add', '.');
   await run(source, 'git', ...identity, 'commit', '--no-verify', '--message=Snapshot');
 
-  symlinkSync(`${repositoryRoot}node_modules`, `${source}/node_modules`);
-  const tarball = (await run(source, 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
-  await npmInstall(scratch.path, '--global', `--prefix=${scratch.path}/global`, `${source}/${tarball}`);
+  const settings = [
+    `npm_config_prefix=${scratch.path}/global`,
+    'npm_config_prefer_offline=true',
+    'npm_config_audit=false',
+  ];
+  await run(source, ...settings, 'bash', '-ec', installCommand);
   fromTarball = `${scratch.path}/global/bin/outbox-relay`;
   expect(await run(scratch.path, 'node', '--version')).toMatch(/^v20\.19\./);
 });
@@ -48,7 +53,7 @@ async function migratesAndRelays(program) {
   expect((await readTopic(outbox.topic)).map(({ value }) => JSON.parse(value).eventId)).toEqual(ids);
 }
 
-test('installed from npm pack, it migrates and relays', () => migratesAndRelays(fromTarball));
+test('installed as the README says, it migrates and relays', () => migratesAndRelays(fromTarball));
 
 test('installed from a git URL, it migrates and relays', async () => {
   const project = `${scratch.path}/project`;
@@ -56,6 +61,11 @@ test('installed from a git URL, it migrates and relays', async () => {
   writeFileSync(`${project}/package.json`, '{}');
   await npmInstall(project, `git+file://${source}`);
   await migratesAndRelays(`${project}/node_modules/.bin/outbox-relay`);
+});
+
+test('a global install from a git URL, which npm cannot build, names the command that works', async () => {
+  const install = npmInstall(scratch.path, '--global', `--prefix=${scratch.path}/from-git`, `git+file://${source}`);
+  await expect(install).rejects.toThrow(installCommand);
 });
 
 test('its demo keeps each order in sequence, leaves out a rollback, and holds back one order alone', async () => {

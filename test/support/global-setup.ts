@@ -10,7 +10,8 @@ export default async function setup(): Promise<(() => unknown) | undefined> {
   if (process.env.DATABASE_URL && process.env.KAFKA_BROKERS) return;
 
   const wasUp = succeeds(stack, 'env');
-  if (!wasUp && succeeds('docker', 'info')) {
+  // The ports that testcontainers publishes are the host's, which hack/toolbox does not share.
+  if (!wasUp && !process.env.OUTBOX_RELAY_TOOLBOX && succeeds('docker', 'info')) {
     const { startContainers } = await import('./containers.ts');
     const { env, stop } = await startContainers();
     Object.assign(process.env, env);
