@@ -42,9 +42,9 @@ export function deriveStatus(stored: StoredRelay, findings: Findings, now: Date)
   const reports = readings.flatMap(({ report }) => report ?? []);
   // Old figures would pass for current ones. They only bridge a change of leader, or a restart of the operator.
   const counting = deployment?.spec.replicas && deployment.status?.readyReplicas && !unreadable(readings);
-  const backlog = counting
-    ? (reports.find((report) => report.leader && report.backlog)?.backlog ?? before?.backlog)
-    : undefined;
+  const cannotCount = reports.some(({ problems }) => problems.some(({ reason }) => reason !== 'SinkUnavailable'));
+  const bridge = cannotCount ? undefined : before?.backlog;
+  const backlog = counting ? (reports.find((report) => report.leader && report.backlog)?.backlog ?? bridge) : undefined;
   const versions = reports.flatMap(({ schemaVersion }) => schemaVersion ?? []);
   const verdicts = {
     ...progress(stored, findings),

@@ -166,6 +166,11 @@ export class RowsLocked extends Error {
 export interface Store extends Finder {
   /** Checks the schema, and becomes or confirms the table's owner. Throws a Refusal for another resource's table. */
   open(): Promise<{ readonly schemaVersion: number; readonly adopted: boolean }>;
+  /**
+   * Checks again all that the other calls assume about the table. From when it throws a SchemaFault until it passes,
+   * they throw that too, but for the lease's and `settle`: what has been sent is still recorded.
+   */
+  verify(): Promise<void>;
   /** Makes the runs IN_FLIGHT. It stops at `maxBytes`, but takes at least one row. */
   claim(requests: readonly RunRequest[], maxBytes: number): Promise<Claimed>;
   /** Changes only rows still in flight under `token`, and returns the ids of the others. All or nothing, but for RowsLocked. */

@@ -8,7 +8,7 @@ import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
 
 export interface LeaderParts {
-  readonly store: Pick<Store, 'holdLease' | 'conflict' | 'reap' | 'backlog'>;
+  readonly store: Pick<Store, 'verify' | 'holdLease' | 'conflict' | 'reap' | 'backlog'>;
   readonly settings: Settings;
   readonly log: Log;
   readonly meter: Meter;
@@ -18,10 +18,10 @@ export interface LeaderParts {
   readonly onResult: (activity: string, error: unknown) => void;
 }
 
-/** The lease, and the chores that only its holder does. */
+/** The lease, the check of the table that every process repeats, and the chores that only the lease's holder does. */
 export interface Leadership {
   isLeader(): boolean;
-  /** Undefined unless this process leads. */
+  /** Undefined unless this process leads, and has measured it lately. */
   backlog(): Backlog | undefined;
   run(reaper: RelaySpec['reaper'], adopted: boolean, stop: AbortSignal): Promise<void>;
 }
@@ -32,6 +32,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
   const { store, settings, log, meter, clock, onElected, onResult } = parts;
   let leadsUntil = 0;
   let backlog: Backlog | undefined;
+  let backlogUntil = 0;
   const isLeader = (): boolean => clock.now() < leadsUntil;
 
   async function attempt(activity: string, work: () => Promise<void>): Promise<boolean> {
@@ -62,6 +63,14 @@ export function createLeadership(parts: LeaderParts): Leadership {
         else log.info({}, 'claiming beside another process, which holds the lease');
       });
       await pause(clock, settings.lease / 5, stop);
+    }
+  }
+
+  async function keepVerifying(stop: AbortSignal): Promise<void> {
+    for (;;) {
+      await pause(clock, settings.lease / 3, stop);
+      if (stop.aborted) return;
+      if (!(await attempt('table', store.verify))) backlog = undefined;
     }
   }
 
@@ -99,15 +108,24 @@ export function createLeadership(parts: LeaderParts): Leadership {
 
   return {
     isLeader,
-    backlog: () => (isLeader() ? backlog : undefined),
+    backlog: () => (isLeader() && clock.now() < backlogUntil ? backlog : undefined),
     async run(reaper, adopted, stop) {
-      const measure = async (): Promise<void> => {
-        backlog = await store.backlog();
-      };
       const { gauges } = tuning;
       const afterMeasuring = (tookMs: number): number =>
         Math.min(Math.max(tookMs * gauges.restFactor, gauges.minRestMs), gauges.maxRestMs);
-      const loops = [keepLease(stop), chore('backlog', stop, measure, afterMeasuring)];
+      const measure = async (): Promise<void> => {
+        const startedAt = clock.now();
+        try {
+          backlog = await store.backlog();
+        } catch (error) {
+          backlog = undefined;
+          throw error;
+        }
+        // A count that hangs does not fail for a long time, so the figures last only until the next is overdue.
+        const tookMs = clock.now() - startedAt;
+        backlogUntil = clock.now() + afterMeasuring(tookMs) + Math.max(settings.statementTimeout, 4 * tookMs);
+      };
+      const loops = [keepLease(stop), keepVerifying(stop), chore('backlog', stop, measure, afterMeasuring)];
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);
       if (reaper.enabled && retention !== undefined) {

@@ -1,7 +1,9 @@
 import type { Clock } from '../outbox/clock.ts';
+import { SchemaFault } from '../outbox/driver.ts';
 import type { Log } from '../outbox/log.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelayProblem } from '../spec/report.ts';
+import type { Settings } from '../spec/settings.ts';
 import { clean } from './outcomes.ts';
 import { errorCodes, rateLimited } from './signals.ts';
 
@@ -11,17 +13,21 @@ export interface Problems {
   database(activity: string, error: unknown): void;
   /** The database will not let this aggregate's next rows be claimed. */
   refused(aggregateId: string, why: string): void;
+  /** The database will not let an outcome be recorded, so that its row is sent again when its claim ends. */
+  unrecorded(why: string): void;
   unrouted(cause: string, fields: object): void;
   ofDatabase(): RelayProblem[];
   /** Those of single rows are over once no row has had them for `lastsMs`. */
   ofRows(): RelayProblem[];
 }
 
-export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSignal; lastsMs: number }): Problems {
-  const { log, clock, stop, lastsMs } = parts;
-  const byActivity = new Map<string, string>();
+export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSignal; settings: Settings }): Problems {
+  const { log, clock, stop, settings } = parts;
+  const lastsMs = settings.troubleLasts;
+  const byActivity = new Map<string, RelayProblem>();
   const byReason = new Map<RelayProblem['reason'], { message: string; until: number }>();
   const complainOfDatabase = rateLimited((fields, message) => log.error(fields, message), clock);
+  const complainOfTable = rateLimited((fields, message) => log.error(fields, message), clock);
   const complainOfRoute = rateLimited((fields, message) => log.error(fields, message), clock);
   return {
     database(activity, error) {
@@ -30,7 +36,12 @@ export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSigna
         return;
       }
       const cause = messageOf(error);
-      byActivity.set(activity, cause);
+      if (error instanceof SchemaFault) {
+        byActivity.set(activity, { reason: 'TableUnusable', message: cause });
+        complainOfTable({ ...errorCodes.tableUnusable, cause }, 'the table cannot be used; events wait');
+        return;
+      }
+      byActivity.set(activity, { reason: 'DatabaseUnavailable', message: cause });
       complainOfDatabase({ ...errorCodes.databaseUnavailable, activity, cause }, 'a database call failed');
     },
     refused(aggregateId, why) {
@@ -39,11 +50,15 @@ export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSigna
       const fields = { ...errorCodes.databaseUnavailable, activity: 'claim', cause };
       complainOfDatabase(fields, 'an aggregate cannot be claimed; it waits');
     },
+    unrecorded(why) {
+      const message = clean(`an outcome cannot be recorded, so its event is sent again and again: ${why}`);
+      byReason.set('DatabaseUnavailable', { message, until: clock.now() + lastsMs + settings.inFlightTimeout });
+    },
     unrouted(cause, fields) {
       byReason.set('SinkUnavailable', { message: `an event has no route: ${cause}`, until: clock.now() + lastsMs });
       complainOfRoute({ ...errorCodes.sinkUnavailable, ...fields }, 'an event has no route; it waits');
     },
-    ofDatabase: () => [...new Set(byActivity.values())].map((message) => ({ reason: 'DatabaseUnavailable', message })),
+    ofDatabase: () => [...new Map([...byActivity.values()].map((problem) => [problem.message, problem])).values()],
     ofRows: () =>
       [...byReason]
         .filter(([, { until }]) => until > clock.now())

@@ -2,6 +2,7 @@ import { type Clock, pause } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import { RowRefused, RowsLocked, type Settlement, type Store } from '../outbox/store.ts';
 import { messageOf } from '../spec/errors.ts';
+import type { Problems } from './problems.ts';
 import { errorCodes, type Meter } from './signals.ts';
 import { createSleeper } from './sleeper.ts';
 import { tuning } from './tuning.ts';
@@ -25,6 +26,7 @@ export interface Recorder {
 
 export interface RecorderParts {
   readonly store: Pick<Store, 'settle'>;
+  readonly problems: Pick<Problems, 'unrecorded'>;
   readonly log: Log;
   readonly meter: Meter;
   readonly clock: Clock;
@@ -34,7 +36,7 @@ export interface RecorderParts {
 const { lingerMs, retryMs, lockedRetryMs, stopPatienceMs } = tuning.recorder;
 
 /** Writes outcomes in bulk, one write at a time: as soon as a claim has all of its own, or else after a short wait. */
-export function createRecorder({ store, log, meter, clock, stop }: RecorderParts): Recorder {
+export function createRecorder({ store, problems, log, meter, clock, stop }: RecorderParts): Recorder {
   let gathered = new Map<Claim, Settlement[]>();
   let lastWrite = Promise.resolve();
   let lingering = createSleeper(clock);
@@ -67,6 +69,7 @@ export function createRecorder({ store, log, meter, clock, stop }: RecorderParts
         }
         if (tries === 1) failed(settlements, messageOf(error));
         if (stop.aborted) giveUpAt = Math.min(giveUpAt, clock.now() + stopPatienceMs);
+        if (refused) problems.unrecorded(error.message);
         if (refused || clock.now() > claim.expiresAt) return;
         await pause(clock, retryMs);
       }

@@ -45,7 +45,7 @@ export function createRelay(parts: RelayParts): Relay {
   const { resource, store, log, meter, stop, clock = systemClock, random = Math.random } = parts;
   const { spec } = resource;
   const settings = settingsOf(spec);
-  const problems = createProblems({ log, clock, stop, lastsMs: settings.troubleLasts });
+  const problems = createProblems({ log, clock, stop, settings });
   const common = { store, settings, problems, log, meter, clock, stop };
   const sinks = [...parts.sinks].map(([name, sink]) => new SinkHealth(name, sink, common));
   let schemaVersion: number | undefined;

@@ -28,6 +28,7 @@ export const errorCodes = {
     runbook: 'docs/runbooks/outbox-sink-unavailable.md',
   },
   databaseUnavailable: { code: 'OUTBOX_DATABASE_UNAVAILABLE', ...transient },
+  tableUnusable: { code: 'OUTBOX_TABLE_UNUSABLE', ...transient, runbook: 'docs/runbooks/outbox-relay-problem.md' },
   recordFailed: { code: 'OUTBOX_RECORD_FAILED', ...transient },
   claimLost: { code: 'OUTBOX_CLAIM_LOST', category: 'INTERNAL', retryable: false },
 } as const;

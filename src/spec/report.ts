@@ -20,7 +20,9 @@ export interface RelayReport {
   };
 }
 
+export const problemReasons = ['DatabaseUnavailable', 'OwnerConflict', 'SinkUnavailable', 'TableUnusable'] as const;
+
 export interface RelayProblem {
-  readonly reason: 'DatabaseUnavailable' | 'OwnerConflict' | 'SinkUnavailable';
+  readonly reason: (typeof problemReasons)[number];
   readonly message: string;
 }

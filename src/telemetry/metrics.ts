@@ -2,6 +2,8 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom
 import { statuses } from '../outbox/store.ts';
 import type { Relay } from '../relay/relay.ts';
 import type { Meter } from '../relay/signals.ts';
+import { printable } from '../spec/printable.ts';
+import { problemReasons } from '../spec/report.ts';
 
 export interface Metrics {
   readonly meter: Meter;
@@ -45,6 +47,7 @@ export function createMetrics(): Metrics {
   const batch = histogram('outbox_batch_size', 'Rows per claim.', [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]);
 
   const leader = gauge('outbox_leader', 'Whether this process holds the lease.');
+  const problem = gauge('outbox_problem', 'Whether /status lists a problem with this reason.', 'reason');
   const available = gauge(
     'outbox_sink_available',
     'Whether the sink is reachable, and every topic in use takes writes.',
@@ -83,7 +86,11 @@ export function createMetrics(): Metrics {
       reaped: (rows) => reaped.inc(rows),
     },
     render(relay) {
-      leader.set(Number(relay.report().leader));
+      const report = relay.report();
+      leader.set(Number(report.leader));
+      for (const reason of problemReasons) {
+        problem.set({ reason }, Number(report.problems.some((each) => each.reason === reason)));
+      }
       for (const [sink, up] of relay.sinksAvailable()) available.set({ sink }, Number(up));
 
       // Only the leader has these series, so that a sum over replicas stays right when the lease moves.
@@ -93,8 +100,7 @@ export function createMetrics(): Metrics {
       if (backlog) {
         for (const status of statuses) size.set({ status }, backlog.counts[status]);
         // Oldest last, so that it wins where two types come out as one label.
-        for (const type of backlog.lag.toReversed())
-          lag.set({ event_type: type.eventType.replace(/\p{Cc}/gu, '\uFFFD') }, type.seconds);
+        for (const type of backlog.lag.toReversed()) lag.set({ event_type: printable(type.eventType) }, type.seconds);
         blocked.set(backlog.blockedAggregates);
         snapshotSeconds.set(backlog.oldestSnapshot.seconds);
         snapshotTransactions.set(backlog.oldestSnapshot.transactions);

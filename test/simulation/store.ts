@@ -153,6 +153,7 @@ export function modelStore(table, process): Store {
     handOver: (aggregateIds) => finder.handOver(aggregateIds),
     claim: (requests, maxBytes) => call('claim', () => claim(requests, maxBytes)),
     settle: (token, settlements) => call('settle', () => settle(token, settlements)),
+    verify: async () => {},
     holdLease: (durationMs) =>
       call('lease', () => {
         const held = table.lease.holder === name || table.lease.until <= table.now;

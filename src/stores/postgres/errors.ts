@@ -12,11 +12,16 @@ export function sqlState(error: unknown): string | undefined {
  */
 const quotesNoData = /^(08|0A|23|25|28|2B|3D|3F|40|42|53|54|55|57|58|OR)/;
 
-/** The cause in plain words. It never includes DETAIL or CONTEXT, where PostgreSQL prints the failing row. */
+export const replicationRefusal = "a publication cannot replicate changes with the table's replica identity";
+
+/** The cause in plain words. It leaves out CONTEXT, and any DETAIL in which PostgreSQL may print the failing row. */
 export function describeDatabaseError(error: unknown): string {
   const code = sqlState(error);
   if (code === undefined) return messageOf(error);
-  const { message, routine, column } = error as Error & { routine?: string; column?: string };
+  const { message, routine, column, detail } = error as Error & { routine?: string; column?: string; detail?: string };
+  if (routine === 'CheckCmdReplicaIdentity') {
+    return `${replicationRefusal}: ${message}${detail ? ` (${detail.replace(/\.$/, '')})` : ''}`;
+  }
   if (routine === 'exec_stmt_raise' && !code.startsWith('OR')) {
     return `a trigger or function raised an error (SQLSTATE ${code}); the server's log has its text`;
   }

@@ -38,7 +38,7 @@ export async function readIndexes(
   );
   const stateOf = (kind: IndexKind) => {
     const own = rows.find((row) => row.name === indexName(names, kind, ordering));
-    if (own && !own.predicate?.includes(status)) return 'on other columns';
+    if (own && !new RegExp(`\\b${status}\\b`).test(own.predicate ?? '')) return 'on other columns';
     if (own) return own.valid ? 'valid' : 'invalid';
     return kind === 'reap' && rows.some((row) => row.valid && row.reaps) ? 'valid' : 'missing';
   };

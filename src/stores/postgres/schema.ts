@@ -1,10 +1,13 @@
 import { SchemaFault, type TableInfo } from '../../outbox/driver.ts';
 import { api, type OutboxRelay } from '../../spec/schema.ts';
+import { type Catalog, readCatalog } from './assumptions/catalog.ts';
+import { columnFault, kindFault } from './assumptions/shape.ts';
+import { checkReplicaIdentity, orderFaults, updateFaults } from './assumptions/writes.ts';
 import { type Indexed, readIndexed } from './indexed.ts';
 import { indexName, readIndexes } from './indexes.ts';
 import type { Names } from './names.ts';
 import type { Ordering, Queryable } from './queryable.ts';
-import { missingGrants, missingSchemaGrant, type Right, relayRights, rowSecurityFix } from './rights.ts';
+import { hiddenRows, missingGrants, missingSchemaGrant, type Right, relayRights } from './rights.ts';
 
 /** The number of the last migration that this relay needs. Later ones only add, so it runs on those too. */
 export const requiredVersion = 5;
@@ -14,6 +17,7 @@ export interface Schema {
   readonly adopted: boolean;
   readonly eventIdType: 'text' | 'uuid';
   readonly indexed: Indexed;
+  readonly catalog: Catalog;
 }
 
 export function tableInfo(names: Names, { version, adopted }: Schema): TableInfo {
@@ -49,16 +53,19 @@ export async function checkSchema(
   names: Names,
   ordering: Ordering,
   { rights = relayRights, runMigrate = anyMigrationMend }: CheckOptions = {},
-): Promise<Schema> {
+): Promise<Schema & { readonly hasDueIndex: boolean }> {
   const schema = await checkTable(client, names, ordering, { rights, runMigrate });
-  const { head } = await readIndexes(client, names, ordering, schema.indexed);
+  const { head, due } = await readIndexes(client, names, ordering, schema.indexed);
   if (head !== 'valid') {
     throw new SchemaFault('IndexUnusable', `index "${indexName(names, 'head', ordering)}" is ${head}`, runMigrate);
   }
-  return schema;
+  const [fault] = [...orderFaults(names, schema.catalog, runMigrate), ...updateFaults(names, schema.catalog)];
+  if (fault) throw fault;
+  if (rights.some(([privilege]) => privilege === 'UPDATE')) await checkReplicaIdentity(client, names, schema.catalog);
+  return { ...schema, hasDueIndex: due === 'valid' };
 }
 
-/** All of `checkSchema` but the index. */
+/** The part of `checkSchema` without which the table cannot even be read rightly. */
 export async function checkTable(
   client: Queryable,
   names: Names,
@@ -69,24 +76,16 @@ export async function checkTable(
   if (schemaGrant)
     throw new SchemaFault('RightMissing', `the database role may not use schema ${names.schema}`, schemaGrant);
 
-  const { rows } = await client.query(
-    `SELECT current_database() AS database, to_regclass($1) IS NOT NULL AS present,
-            to_regclass($2) IS NOT NULL AND to_regclass($3) IS NOT NULL
-              AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = 'relay_seq') AS migrated,
-            EXISTS (SELECT FROM pg_attribute
-                    WHERE attrelid = to_regclass($1) AND attname = 'event_id' AND atttypid = 'uuid'::regtype) AS uuid`,
-    [names.table, names.state, names.sequence],
-  );
-  const table = rows[0];
-  if (!table?.present) {
-    throw new SchemaFault(
-      'SchemaMismatch',
-      `table ${names.table} does not exist in database "${table?.database}"`,
-      runMigrate,
-    );
+  const catalog = await readCatalog(client, names);
+  if (!catalog) {
+    const { rows } = await client.query('SELECT current_database() AS database');
+    const problem = `table ${names.table} does not exist in database "${rows[0]?.database}"`;
+    throw new SchemaFault('SchemaMismatch', problem, runMigrate);
   }
   const notMigrated = new SchemaFault('SchemaMismatch', `table ${names.table} has not been migrated`, runMigrate);
-  if (!table.migrated) throw notMigrated;
+  const wrongKind = kindFault(names, catalog);
+  if (wrongKind) throw wrongKind;
+  if (!catalog.hasState || !catalog.sequence || !catalog.columns.relay_seq) throw notMigrated;
 
   const grants = await missingGrants(client, names, rights);
   if (grants.length > 0)
@@ -103,16 +102,20 @@ export async function checkTable(
     const problem = `${names.table} was migrated for ordering ${state.ordering}, but spec.ordering is ${ordering}`;
     throw new SchemaFault('SchemaMismatch', problem, `set spec.ordering to ${state.ordering}`);
   }
+  const wrongColumns = columnFault(names, catalog);
+  if (wrongColumns) throw wrongColumns;
   return {
     version: state.schema_version,
     adopted: state.adopted,
-    eventIdType: table.uuid ? 'uuid' : 'text',
+    eventIdType: catalog.columns.event_id?.type === 'uuid' ? 'uuid' : 'text',
     indexed: await readIndexed(client, names),
+    catalog,
   };
 }
 
 export async function checkRowSecurity(client: Queryable, names: Names): Promise<void> {
-  const fix = await rowSecurityFix(client, names);
-  if (fix)
-    throw new SchemaFault('RightMissing', `row-level security on ${names.table} would hide rows from the relay`, fix);
+  const hidden = await hiddenRows(client, names);
+  if (!hidden) return;
+  const problem = `row-level security on ${hidden.table} would hide rows from the relay`;
+  throw new SchemaFault('RightMissing', problem, hidden.fix);
 }

@@ -11,7 +11,7 @@ import { readRights } from '../rights.ts';
 import { checkTable, migrationMend } from '../schema.ts';
 import { checkLocks } from './locks.ts';
 import { checkRival } from './rival.ts';
-import { checkIndexes, checkOrder, checkRights, checkServer } from './setup.ts';
+import { checkIndexes, checkOrder, checkRights, checkServer, checkUpdates } from './setup.ts';
 import { countDead, sampleEvents } from './traffic.ts';
 import { checkBloat, checkSnapshots } from './vacuum.ts';
 
@@ -59,6 +59,7 @@ export async function openExamination(
     yield check('rights', () => checkRights(admin, reaps));
     yield check('indexes', () => checkIndexes(admin));
     yield check('order', () => checkOrder(admin, runMigrate));
+    yield check('updates', () => checkUpdates(admin));
     yield check('bloat', () => checkBloat(admin));
   }
 

@@ -1,11 +1,15 @@
 import pg from 'pg';
 import type { Note } from '../../../outbox/check.ts';
+import { SchemaFault } from '../../../outbox/driver.ts';
 import { fail, faultsOr, warn } from '../../../outbox/notes.ts';
 import type { Admin } from '../admin/session.ts';
+import { checkReplicaIdentity, orderFaults, updateFaults } from '../assumptions/writes.ts';
 import { type IndexKind, indexKinds, indexName, readIndexes } from '../indexes.ts';
 import { readMigrations } from '../migrate/files.ts';
 import type { Queryable } from '../queryable.ts';
 import { missingGrants, relayRights } from '../rights.ts';
+
+const noteOf = ({ problem, fix }: SchemaFault): Note => fail(problem, fix);
 
 export async function checkServer(client: Queryable): Promise<Note[]> {
   const { rows } = await client.query(
@@ -72,28 +76,35 @@ export async function checkIndexes({ session, names, ordering, schema }: Admin):
 
 /** What makes `relay_seq` the order of insertion. */
 export async function checkOrder({ session, names, schema }: Admin, runMigrate: string): Promise<Note[]> {
-  const guard = names.derive('relay_numbered');
   const { rows } = await session.query(
     `SELECT count(*) FILTER (WHERE coalesce(relay_seq, 0) = 0)::float8 AS unnumbered,
-       max(relay_seq) > coalesce(pg_sequence_last_value($1::text::regclass), 0) AS behind,
-       (SELECT seqcache > 1 FROM pg_sequence WHERE seqrelid = $1::text::regclass) AS cached,
-       EXISTS (SELECT FROM pg_constraint WHERE conrelid = $2::text::regclass AND conname = $3) AS guarded
+       max(relay_seq) > coalesce(pg_sequence_last_value($1::text::regclass), 0) AS behind
      FROM ${names.table} WHERE ${schema.indexed.status} <> 'PUBLISHED'`,
-    [names.sequence, names.table, guard],
+    [names.sequence],
   );
-  const { unnumbered, behind, cached, guarded } = rows[0] ?? {};
+  const { unnumbered, behind } = rows[0] ?? {};
   return faultsOr('every waiting event has its place', [
     unnumbered > 0 && fail(`waiting events with no relay_seq, and so no place in the order: ${unnumbered}`, runMigrate),
-    !guarded && fail(`constraint "${guard}" is missing, so an event can be written with no place`, runMigrate),
+    ...orderFaults(names, schema.catalog, runMigrate).map(noteOf),
     behind &&
       fail(
         `sequence ${names.sequence} is behind the table, so new events sort before old ones`,
         'start or restart a relay: it advances the sequence and renumbers the waiting events',
       ),
-    cached &&
-      fail(
-        `sequence ${names.sequence} is cached, so sessions draw numbers out of order`,
-        `ALTER SEQUENCE ${names.sequence} CACHE 1;`,
-      ),
   ]);
+}
+
+/** What would refuse the relay's updates, or keep them from lasting. */
+export async function checkUpdates({ session, names, schema }: Admin): Promise<Note[]> {
+  const faults = updateFaults(names, schema.catalog);
+  if ((await missingGrants(session, names, [['UPDATE', 'table']])).length === 0) {
+    await checkReplicaIdentity(session, names, schema.catalog).catch(async (error) => {
+      if (!(error instanceof SchemaFault)) throw error;
+      await session.rollback();
+      faults.push(error);
+    });
+  }
+  const triggers = schema.catalog.updateTriggers.join(', ');
+  const well = triggers ? `each is read back, since it fires ${triggers}` : 'nothing stands in their way';
+  return faultsOr(well, faults.map(noteOf));
 }

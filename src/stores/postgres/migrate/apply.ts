@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
 import { DatabaseFault } from '../../../outbox/driver.ts';
 import { MigrationRefused } from '../../../outbox/migrator.ts';
+import { readCatalog } from '../assumptions/catalog.ts';
+import { columnFault, kindFault } from '../assumptions/shape.ts';
 import { describeDatabaseError, sqlState } from '../errors.ts';
 import { readIndexed } from '../indexed.ts';
-import { readIndexes } from '../indexes.ts';
+import { indexName, readIndexes } from '../indexes.ts';
 import type { Names } from '../names.ts';
 import type { Queryable } from '../queryable.ts';
 import { checkSchema, requiredVersion, type Schema } from '../schema.ts';
@@ -32,12 +35,20 @@ export async function migrate(client: Queryable, options: MigrateOptions): Promi
   }
   try {
     // What a later release has migrated is not this one's to mend.
-    if ((await versionOf(client, names)) <= requiredVersion) {
+    const version = await versionOf(client, names);
+    if (version <= requiredVersion) {
+      if (version > 0) await refuseAltered(client, names);
       const indexed = await readIndexed(client, names);
       for (const step of readMigrations(options, indexed).flatMap((migration) => migration.steps)) {
         if (step.index) {
-          if ((await readIndexes(client, names, ordering, indexed))[step.index] === 'valid') continue;
+          const state = (await readIndexes(client, names, ordering, await readIndexed(client, names)))[step.index];
+          if (state === 'valid') continue;
           progress?.(`${step.title} (this waits for the transactions that are open now)`);
+          // The script keeps an index on relay_status, even where that column is no longer generated.
+          if (state === 'on other columns') {
+            const name = pg.escapeIdentifier(indexName(names, step.index, ordering));
+            await client.query(`DROP INDEX CONCURRENTLY ${names.schema}.${name}`);
+          }
         }
         await runStep(client, step, options);
       }
@@ -66,6 +77,13 @@ async function pinSettings(client: Queryable): Promise<() => Promise<unknown>> {
     default_transaction_isolation: 'read committed',
   });
   return () => set(Object.fromEntries(rows.map((row) => [row.name, row.setting])));
+}
+
+/** The steps take a table with our columns for the one that they left, and would work on whatever it has become. */
+async function refuseAltered(client: Queryable, names: Names): Promise<void> {
+  const catalog = await readCatalog(client, names);
+  const fault = catalog && (kindFault(names, catalog) ?? (catalog.columns.relay_seq && columnFault(names, catalog)));
+  if (fault) throw fault;
 }
 
 async function versionOf(client: Queryable, names: Names): Promise<number> {

@@ -9,13 +9,15 @@ const types: Readonly<Record<string, string>> = {
   envelope_bytes: 'bytea',
 };
 
+export const canonicalType = (column: string): string => types[column] ?? 'text';
+
 /** The types that an application's own column may have, for its table to be adopted. */
-function adoptableTypes(column: string): string {
+export function adoptableTypes(column: string): string[] {
   const type = types[column];
-  if (type === 'bytea') return 'bytea';
-  if (type !== undefined) return 'smallint,integer,bigint';
+  if (type === 'bytea') return ['bytea'];
+  if (type !== undefined) return ['smallint', 'integer', 'bigint'];
   // A hash has a fixed length, so char(n) does not pad it.
-  return /_(hash|sha256)$/.test(column) ? 'text,varchar,bpchar' : 'text,varchar';
+  return /_(hash|sha256)$/.test(column) ? ['text', 'varchar', 'bpchar'] : ['text', 'varchar'];
 }
 
 const lines = (line: (column: string) => string): string => canonicalColumns.map(line).join(',\n      ');
@@ -25,5 +27,5 @@ export const canonicalPlaceholders: readonly (readonly [string, string])[] = [
   ['canonical_columns', canonicalColumns.join(', ')],
   ['canonical_count', String(canonicalColumns.length)],
   ['canonical_adoptable_types', lines((column) => `('${column}', 'canonical', '{${adoptableTypes(column)}}')`)],
-  ['add_canonical_columns', lines((column) => `ADD IF NOT EXISTS ${column} ${types[column] ?? 'text'}`)],
+  ['add_canonical_columns', lines((column) => `ADD IF NOT EXISTS ${column} ${canonicalType(column)}`)],
 ];

@@ -18,6 +18,7 @@ const needsDirect =
 export function createMigrator(server: Server, resource: OutboxRelay, installation?: string): Migrator {
   const { database, ordering } = resource.spec;
   const names = namesOf(database);
+  const runMigrate = migrationMend(resource);
 
   async function using<T>(purpose: 'command' | 'migration', work: (connection: Connection) => Promise<T>): Promise<T> {
     const connection = await server.openConnection(purpose);
@@ -43,8 +44,8 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
       await using('migration', async (connection) => {
         // Such a pooler is no fault where there is nothing to migrate.
         if (await connection.isPooledByTransaction()) {
-          return checkSchema(connection, names, ordering).catch((error) => {
-            if (!(error instanceof SchemaFault) || error.reason === 'RightMissing') throw error;
+          return checkSchema(connection, names, ordering, { runMigrate }).catch((error) => {
+            if (!(error instanceof SchemaFault) || error.fix !== runMigrate) throw error;
             throw new MigrationRefused('NeedsDirectConnection', needsDirect, { cause: error });
           });
         }
@@ -55,10 +56,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
     check: () =>
       using('command', async (connection) => {
         await checkFormerTable(connection, resource, installation);
-        return tableInfo(
-          names,
-          await checkSchema(connection, names, ordering, { runMigrate: migrationMend(resource) }),
-        );
+        return tableInfo(names, await checkSchema(connection, names, ordering, { runMigrate }));
       }),
   };
 }

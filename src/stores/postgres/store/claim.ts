@@ -1,19 +1,11 @@
 import { metadataColumns } from '../../../outbox/columns.ts';
 import type { CanonicalColumns, Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
+import type { Statement } from '../pool.ts';
 import { orderColumns } from '../queryable.ts';
 import { claimGuard, type Guard } from './guard.ts';
-import {
-  aggregateKey,
-  arrayOf,
-  type Checked,
-  isDue,
-  microsOf,
-  milliseconds,
-  opaqueStatus,
-  rowsOf,
-  timeOf,
-} from './outbox.ts';
+import { aggregateKey, arrayOf, type Checked, isDue, microsOf, milliseconds, opaqueStatus, timeOf } from './outbox.ts';
+import { blameTriggers, noteClaimed, readBackClaim } from './read-back.ts';
 
 export type ClaimRuns = (
   requests: readonly RunRequest[],
@@ -43,7 +35,8 @@ const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
  * first row that does not. So two claims that race for an aggregate never leave a gap, and the update, by the same
  * ctid, needs no second look.
  */
-function statement({ names, ordering, indexed }: Checked, settings: Settings, guard: Guard): string {
+function statement(outbox: Checked, settings: Settings, guard: Guard): string {
+  const { names, ordering, indexed, unchanged, triggers } = outbox;
   const order = orderColumns(ordering).join(', ');
   const fits = `bytes <= ${settings.maxEventBytes}`;
   // A sum of int is a bigint, which is much faster than the numeric that a sum of bigint is.
@@ -65,7 +58,7 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings, gu
         ORDER BY ${order}
         LIMIT request.max_rows + 1
       ) row
-      WHERE ${guard.condition}
+      WHERE ${guard.condition} AND ${unchanged}
     ), ranked AS (
       SELECT n, ${order}, tid, bytes, never_due, row_number() OVER run AS place, bool_and(due AND in_turn) OVER run AS due,
         -- A row that has failed goes alone, or each retry would write all its followers twice.
@@ -91,6 +84,7 @@ function statement({ names, ordering, indexed }: Checked, settings: Settings, gu
       SELECT n, place, CASE WHEN last THEN next END AS next, bytes, never_due, tid FROM unbroken WHERE place = places_held
     ) claimed
     WHERE event.ctid = claimed.tid
+      ${triggers.length > 0 ? `AND ${noteClaimed(outbox, 'SELECT tid FROM unbroken WHERE place = places_held')}` : ''}
     RETURNING n::int, nullif(place, 1)::int,
       CASE WHEN claimed.next IS NOT NULL THEN (
         SELECT json_build_object('eventType', substr(event_type::text, 1, 1000),
@@ -136,7 +130,7 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
   const text = statement(outbox, settings, guard);
   return async (requests, maxBytes, sequenceAtLeast) => {
     const token = outbox.tokens.next();
-    const returned = await rowsOf<Returned>(outbox.database, {
+    const claim: Statement = {
       text,
       frequent: true,
       rowMode: 'array',
@@ -149,7 +143,10 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
         `{${requests.map(({ writtenBy }) => Math.ceil(writtenBy * 1000))}}`,
         ...guard.values(sequenceAtLeast),
       ],
-    });
+    };
+    const [returned] = (await outbox.database
+      .transaction(outbox.triggers.length > 0 ? [claim, readBackClaim(outbox, token)] : [claim])
+      .catch((error) => blameTriggers(outbox, error))) as [Returned[]];
 
     // RETURNING promises no order, so each row says where it belongs.
     const runs = requests.map(() => ({ rows: [] as Row[], next: null as ClaimedRun['next'] }));

@@ -7,23 +7,26 @@ import { identityOf } from '../../../spec/identity.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { DueFinder } from '../../common/finder.ts';
+import { unchangedCondition } from '../assumptions/unchanged.ts';
+import { NumberingFault } from '../assumptions/writes.ts';
 import { readBacklog } from '../backlog.ts';
 import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
-import { readIndexes } from '../indexes.ts';
 import { namesOf } from '../names.ts';
 import { type Database, type Statement, TimedOut } from '../pool.ts';
 import type { Queryable } from '../queryable.ts';
-import { checkSchema, migrationMend, type Schema } from '../schema.ts';
+import { missingGrants } from '../rights.ts';
+import { checkSchema, migrationMend } from '../schema.ts';
 import { createClaim } from './claim.ts';
 import { releaseLease } from './lease.ts';
-import type { Outbox } from './outbox.ts';
+import type { Checked, Outbox } from './outbox.ts';
 import { createOwnership } from './owner.ts';
 import { createReads } from './reads.ts';
 import { reap } from './reap.ts';
-import { checkSequence } from './sequence.ts';
+import { checkSequence, demandRenumbering } from './sequence.ts';
 import { createSettle } from './settle.ts';
 import { createTokens } from './tokens.ts';
+import { createWatch } from './watch.ts';
 
 const maxPatienceMs = 3_600_000;
 /** To read a whole backlog in an index's order would fetch each of its pages many times. */
@@ -47,16 +50,18 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
   });
   const ownership = createOwnership(outbox, spec, log);
   let clockOffset = Date.now() - performance.now();
-  const operationsOn = ({ indexed, eventIdType }: Pick<Schema, 'indexed' | 'eventIdType'>, hasDueIndex: boolean) => {
-    const checked = { ...outbox, indexed, hasDueIndex };
-    return {
-      checked,
-      claim: createClaim(checked, settings),
-      settle: createSettle(outbox, eventIdType),
-    };
+  const operationsOn = (found: Omit<Checked, keyof Outbox>) => {
+    const checked = { ...found, ...outbox };
+    return { checked, claim: createClaim(checked, settings), settle: createSettle(checked) };
   };
   // Each check makes them anew, for the table that it finds.
-  let table = operationsOn({ indexed: onPlainColumns, eventIdType: 'text' }, true);
+  let table = operationsOn({
+    indexed: onPlainColumns,
+    eventIdType: 'text',
+    hasDueIndex: true,
+    unchanged: 'false',
+    triggers: [],
+  });
 
   /** For work that grows with the backlog: each time it runs out of time, it gets twice as much. */
   function patient<T, Given extends unknown[]>(
@@ -83,13 +88,15 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
   const check = patient(async (timeoutMs) => {
     const { losses } = database;
     if (!ownership.hasStarted()) await checkFormerTable(client(), resource, outbox.identity.installation);
-    const schema = await checkSchema(client(), outbox.names, spec.ordering, {
-      runMigrate: migrationMend(resource),
-    });
+    const schema = await watch.inspect();
     const { now } = await ownership.check();
     clockOffset = now - performance.now();
-    const { due } = await readIndexes(client(), outbox.names, spec.ordering, schema.indexed);
-    table = operationsOn(schema, due === 'valid');
+    const { catalog } = schema;
+    table = operationsOn({
+      ...schema,
+      unchanged: unchangedCondition(outbox.names, catalog),
+      triggers: catalog.updateTriggers,
+    });
     // Only the owner may renumber rows. Any other relay is checked again when it has become the owner.
     const owns = ownership.conflict() === undefined;
     if (owns) sequenceAtLeast = await checkSequence(table.checked, log, timeoutMs);
@@ -103,6 +110,30 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     return checking;
   };
 
+  const watch = createWatch(
+    () =>
+      checkSchema(client(), outbox.names, spec.ordering, { runMigrate: migrationMend(resource) }).catch(
+        async (error) => {
+          if (error instanceof NumberingFault) await demandRenumbering(outbox);
+          throw error;
+        },
+      ),
+    async () => {
+      // One that is under way may have seen the table as it was.
+      await checking?.catch(() => {});
+      checkedAtLosses = undefined;
+      await open();
+    },
+  );
+
+  const measure = patient(async (timeoutMs) => {
+    const { checked } = table;
+    const backlog = await readBacklog(client(timeoutMs), checked, client(timeoutMs, pageByPage));
+    // Hidden rows would pass for an empty backlog.
+    if (!(await client().query(`SELECT ${checked.unchanged} AS holds`)).rows[0]?.holds) await watch.verify();
+    return backlog;
+  });
+
   const readAll = patient((timeoutMs, text: string, values: unknown[]) =>
     client(timeoutMs, pageByPage).query(text, values),
   );
@@ -115,18 +146,20 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
 
   return {
     open,
-    startFinding: () => finder.startFinding(),
-    findDue: (from) => finder.findDue(from),
-    findOverlooked: (progress) => finder.findOverlooked(progress),
-    handOver: (aggregateIds) => finder.handOver(aggregateIds),
+    verify: watch.verify,
+    startFinding: () => watch.ifSound(() => finder.startFinding()),
+    findDue: (from) => watch.ifSound(() => finder.findDue(from)),
+    findOverlooked: (progress) => watch.ifSound(() => finder.findOverlooked(progress)),
+    handOver: (aggregateIds) => watch.ifSound(() => finder.handOver(aggregateIds)),
     async claim(requests, maxBytes) {
+      watch.assertSound();
       if (checkedAtLosses !== database.losses) await open();
       return table.claim(requests, maxBytes, sequenceAtLeast);
     },
     settle: (token, settlements) => table.settle(token, settlements),
     async holdLease(durationMs) {
       const before = sequenceAtLeast;
-      const { held, renumbering, sequence, now } = await ownership.holdLease(durationMs);
+      const { held, renumbering, sequence, now } = await ownership.holdLease(durationMs).catch(watch.explain);
       clockOffset = now - performance.now();
       // Behind PgBouncer the server can change while our connections stay up.
       if (ownership.conflict() || renumbering || BigInt(sequence) < BigInt(before)) checkedAtLosses = undefined;
@@ -137,8 +170,16 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     },
     conflict: ownership.conflict,
     releaseLease: () => releaseLease(outbox),
-    reap: (retentionMs) => reap(table.checked, retentionMs),
-    backlog: patient((timeoutMs) => readBacklog(client(timeoutMs), table.checked, client(timeoutMs, pageByPage))),
+    async *reap(retentionMs) {
+      watch.assertSound();
+      const [grant] = await missingGrants(client(), outbox.names, [['DELETE', 'table']]);
+      if (grant) throw new Error(`the database role may not delete published rows. To mend it: ${grant}`);
+      for await (const rows of reap(table.checked, retentionMs)) {
+        yield rows;
+        watch.assertSound();
+      }
+    },
+    backlog: () => watch.ifSound(measure),
     now: () => Math.round(clockOffset + performance.now()),
     close: () => database.close(),
   };

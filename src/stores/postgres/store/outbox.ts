@@ -20,6 +20,11 @@ export interface Outbox {
 export interface Checked extends Outbox {
   readonly indexed: Indexed;
   readonly hasDueIndex: boolean;
+  readonly eventIdType: 'text' | 'uuid';
+  /** An SQL condition: the table is still as it was checked, in all that could reorder or delete an event. */
+  readonly unchanged: string;
+  /** Those that an update fires. */
+  readonly triggers: readonly string[];
 }
 
 export async function rowsOf<Row>(database: Database, statement: Statement, timeoutMs?: number): Promise<Row[]> {

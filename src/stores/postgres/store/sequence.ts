@@ -1,5 +1,5 @@
 import type { Log } from '../../../outbox/log.ts';
-import { type Checked, rowOf } from './outbox.ts';
+import { type Checked, type Outbox, rowOf } from './outbox.ts';
 
 /** Needs only USAGE on the sequence, which `SELECT last_value` would not do with. NULL before its first use. */
 export function lastValue(sequenceParameter: string): string {
@@ -44,6 +44,11 @@ export async function checkSequence(outbox: Checked, log: Log, timeoutMs: number
   const { value, rows } = await renumber(outbox, timeoutMs);
   log.warn({ rows }, 'the relay_seq sequence was behind its table: advanced it, and renumbered the waiting rows');
   return value;
+}
+
+/** Stops every relay's claims until one of them has renumbered the waiting rows, which outlives this process. */
+export async function demandRenumbering({ database, names }: Outbox): Promise<void> {
+  await database.transaction([{ text: `UPDATE ${names.state} SET renumbering = true WHERE NOT renumbering` }]);
 }
 
 async function renumber(

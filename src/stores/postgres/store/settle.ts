@@ -1,13 +1,15 @@
-import { type Failure, RowsLocked, type Store } from '../../../outbox/store.ts';
+import { type Failure, RowsLocked, type Settlement, type Store } from '../../../outbox/store.ts';
 import { LockTimedOut, type Statement } from '../pool.ts';
-import { arrayOf, milliseconds, type Outbox, opaqueStatus } from './outbox.ts';
+import { arrayOf, type Checked, milliseconds, opaqueStatus } from './outbox.ts';
+import { blameTriggers, failIf } from './read-back.ts';
 
 /** Outcomes are written in turn, so a row that someone keeps locked is soon left out. */
-export function createSettle(outbox: Outbox, eventIdType: string): Store['settle'] {
-  const ofAll = settler(outbox, eventIdType, '', '500ms');
+export function createSettle(outbox: Checked): Store['settle'] {
+  const { eventIdType } = outbox;
+  const ofAll = settler(outbox, '', '500ms');
   const unlocked = `AND event_id = ANY (ARRAY(
     SELECT event_id FROM ${outbox.names.table} WHERE event_id = ANY ($2::${eventIdType}[]) FOR NO KEY UPDATE SKIP LOCKED))`;
-  const ofUnlocked = settler(outbox, eventIdType, unlocked, '0');
+  const ofUnlocked = settler(outbox, unlocked, '0');
   return (token, settlements) =>
     ofAll(token, settlements).catch(async (error) => {
       if (!(error instanceof LockTimedOut)) throw error;
@@ -17,7 +19,8 @@ export function createSettle(outbox: Outbox, eventIdType: string): Store['settle
     });
 }
 
-function settler({ database, names }: Outbox, eventIdType: string, only: string, lockTimeout: string): Store['settle'] {
+function settler(outbox: Checked, only: string, lockTimeout: string): Store['settle'] {
+  const { database, names, eventIdType, triggers } = outbox;
   // The ids come back only if some are missing, which is rare.
   const update = (assignments: string): string => `
     WITH settled AS (
@@ -40,6 +43,16 @@ function settler({ database, names }: Outbox, eventIdType: string, only: string,
      outage_at = CASE WHEN ${its('outage')}::bool THEN now() ELSE outage_at END`,
   );
 
+  // A row that is still in flight was skipped by a trigger, unless locked rows are being left out.
+  const undone = `EXISTS (
+    SELECT FROM ${names.table} WHERE event_id = ANY ($2::${eventIdType}[]) AND CASE
+      WHEN xmin = pg_current_xact_id_if_assigned()::xid THEN status::text <> ($3::jsonb ->> event_id::text)
+      ELSE ${only === ''} AND claim_token = $1 AND ${opaqueStatus} = 'IN_FLIGHT' END)`;
+  const readBack = (token: string, settlements: readonly Settlement[]): Statement => {
+    const statuses = Object.fromEntries(settlements.map(({ eventId, status }) => [eventId, status]));
+    return failIf(undone, [token, arrayOf(Object.keys(statuses)), JSON.stringify(statuses)]);
+  };
+
   return async (token, settlements) => {
     const published: string[] = [];
     const released: string[] = [];
@@ -59,9 +72,10 @@ function settler({ database, names }: Outbox, eventIdType: string, only: string,
       (part): Statement => ({ text: part.text, frequent: true, values: [token, arrayOf(part.ids), ...part.details] }),
     );
     const patience = { text: `SET LOCAL lock_timeout = '${lockTimeout}'` };
-    const results = (await database.transaction([patience, ...statements])).slice(1) as [
-      { matched: string[] | null },
-    ][];
+    if (triggers.length > 0) statements.push(readBack(token, settlements));
+    const [, ...results] = (await database
+      .transaction([patience, ...statements])
+      .catch((error) => blameTriggers(outbox, error))) as [{ matched: string[] | null }][];
     return parts.flatMap(({ ids }, index) => {
       const matched = results[index]?.[0].matched;
       if (!matched) return [];

@@ -1,0 +1,25 @@
+import pg from 'pg';
+import type { Names } from '../names.ts';
+import { seesEveryRow } from '../rights.ts';
+import { type Catalog, childrenOf, updateRulesOf, updateTriggersOf } from './catalog.ts';
+
+/**
+ * A condition for the statements that a change between two checks could make skip an event, or take the wrong row.
+ * It holds while the name means the same plain table, with no new trigger or rule, and no row is hidden.
+ *
+ * For most tables that is one row of `pg_class`. Only where a flag was set already does it look further.
+ */
+export function unchangedCondition({ table }: Names, catalog: Catalog): string {
+  const none = (wasSet: boolean, flag: string, from: string): string =>
+    wasSet ? `NOT EXISTS (SELECT ${from})` : `NOT c.${flag}`;
+  const conditions = [
+    `c.oid = ${pg.escapeLiteral(table)}::regclass`,
+    `c.oid::text = '${catalog.oid}'`,
+    none(catalog.mayHaveChildren, 'relhassubclass', childrenOf),
+    none(catalog.mayHaveRules, 'relhasrules', updateRulesOf),
+    // Where there are triggers, each update is read back.
+    ...(catalog.updateTriggers.length > 0 ? [] : [none(catalog.mayHaveTriggers, 'relhastriggers', updateTriggersOf)]),
+    catalog.rowSecurity ? seesEveryRow('c.oid') : 'NOT c.relrowsecurity',
+  ];
+  return `EXISTS (SELECT FROM pg_class c WHERE ${conditions.join(' AND ')})`;
+}
