@@ -245,6 +245,14 @@ test('services, password files and variables count as for psql', async () => {
   );
 });
 
+test('a service file with CR for line ends is read, and white space around a refused password is named', async () => {
+  writeFileSync(`${home.path}/cr.conf`, `[shop]\rport=${primary.port}\ruser=trusted\rdbname=app\r`);
+  vi.stubEnv('PGSERVICEFILE', `${home.path}/cr.conf`);
+  vi.stubEnv('PGPORT', `${down}`);
+  expect(await ours('service=shop host=127.0.0.1')).toContain('trusted app');
+  expect(await ours(urlOf([primary.port]).replace('@', '%20@'))).toContain('begins or ends with white space');
+});
+
 test('require_auth admits the logins that it admits for psql', async () => {
   const methods = { app: 'scram-sha-256', hashed: 'md5', in_clear: 'password', trusted: 'none' };
   const cases = (lists) =>

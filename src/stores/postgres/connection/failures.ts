@@ -57,8 +57,11 @@ export function loginFailure(host: Host, errors: readonly unknown[], password: s
   // A login's error holds no row, whatever its code. PostgreSQL never quotes the password, but a proxy might.
   const mayQuote = password !== undefined && !/^password authentication failed for user "[^"]*"$/.test(text);
   const shown = mayQuote ? text.replaceAll(password, '[password]') : text;
+  // A password may really have it, so it is never trimmed.
+  const padded = /password authentication failed/.test(text) && password !== password?.trim();
+  const hint = padded ? ' (the password begins or ends with white space)' : '';
   // A server that is starting or stopping, or a proxy that has yet to reach its own.
-  return new HostFailed(host, shown, /^(57P0[123]|0800[0136])$/.test(state), error);
+  return new HostFailed(host, shown + hint, /^(57P0[123]|0800[0136])$/.test(state), error);
 }
 
 export function connectionFault(failures: readonly HostFailed[]): DatabaseFault {

@@ -13,7 +13,7 @@ export function inHome(path: string): string | undefined {
 }
 
 async function linesOf(path: string): Promise<string[]> {
-  return new TextDecoder().decode(await readFile(path)).split(/\r?\n/);
+  return new TextDecoder().decode(await readFile(path)).split(/\r\n?|\n/);
 }
 
 /** A service's section, from the user's service file or else the system's. */
