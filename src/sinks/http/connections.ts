@@ -1,7 +1,13 @@
 import type { Socket } from 'node:net';
 import { buildConnector, Pool } from 'undici';
 import type { Credentials } from '../../outbox/sink.ts';
+import { openTcp, resetOnClose } from '../common/sockets.ts';
+import { within } from '../common/within.ts';
 import type { HttpSpec } from './schema.ts';
+
+/** How undici explains closing a connection whose last request was answered. */
+const AFTER_A_REPLY = new Set(['socket idle timeout', 'reset']);
+const KEEP_ALIVE_PROBE_MS = 60_000;
 
 /** Kept-alive connections to one origin. Each new one reads its certificates afresh. */
 export class Connections {
@@ -34,18 +40,13 @@ export class Connections {
   }
 
   async open(): Promise<Socket> {
-    const { host, hostname, protocol, port } = this.#url;
     const stop = new AbortController();
     this.#opening.add(stop);
     try {
-      const tls = await this.#credentials.tls(this.#spec.tls ?? {});
-      const connect = buildConnector({ ...tls, timeout: this.#timeoutMs, signal: stop.signal });
-      const socket = await new Promise<Socket>((resolve, reject) => {
-        const address = { host, hostname: hostname.replace(/^\[|\]$/g, ''), protocol, port };
-        connect(address, (error, socket) => (error ? reject(error) : resolve(socket)));
-      });
-      // Node leaves a socket open after a TLS alert, and undici would then report only the end that follows.
-      return socket.once('error', (error) => socket.destroy(error));
+      return await within(this.#timeoutMs, this.#connect(stop.signal), `timed out after ${this.#timeoutMs} ms`);
+    } catch (error) {
+      stop.abort();
+      throw error;
     } finally {
       this.#opening.delete(stop);
     }
@@ -55,6 +56,26 @@ export class Connections {
     this.#closed = true;
     for (const stop of this.#opening) stop.abort();
     await Promise.all([this.pool, ...this.#retired].map((pool) => pool.destroy()));
+  }
+
+  async #connect(signal: AbortSignal): Promise<Socket> {
+    const { host, protocol, port } = this.#url;
+    const hostname = this.#url.hostname.replace(/^\[|\]$/g, '');
+    const secure = protocol === 'https:';
+    const tls = await this.#credentials.tls(this.#spec.tls ?? {});
+    const tcp = await openTcp(hostname, Number(port || (secure ? 443 : 80)), signal);
+    tcp.setKeepAlive(true, KEEP_ALIVE_PROBE_MS);
+    const socket = !secure
+      ? tcp
+      : await new Promise<Socket>((resolve, reject) => {
+          const connect = buildConnector({ ...tls, timeout: 0 });
+          const address = { host, hostname, protocol, port, httpSocket: tcp };
+          connect(address, (error, socket) => (error ? reject(error) : resolve(socket)));
+        });
+    // A server logs a reset as an error, so a probe's connection and an idle one are closed in the ordinary way.
+    resetOnClose(socket, tcp, (cause) => socket.bytesWritten === 0 || AFTER_A_REPLY.has(cause?.message ?? ''));
+    // Node leaves a socket open after a TLS alert, and undici would then report only the end that follows.
+    return socket.once('error', (error) => socket.destroy(error));
   }
 
   #newPool(): Pool {

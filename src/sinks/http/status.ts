@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Outcome } from '../../outbox/sink.ts';
 import { CONFIRMED, unavailable } from '../common/outcomes.ts';
 
-const NOT_THE_EVENTS_FAULT = new Set([401, 403, 404, 408, 429, 502, 503, 504]);
+const NOT_THE_EVENTS_FAULT = new Set([401, 403, 404, 405, 407, 408, 421, 425, 429, 502, 503, 504]);
 /** One mistaken reply must not stop a destination for days. */
 const MAX_RETRY_AFTER_MS = 3_600_000;
 

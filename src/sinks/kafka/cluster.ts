@@ -1,9 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 import { Broker } from './broker.ts';
+import { collision, Rivals } from './collisions.ts';
 import { type Address, nameOf } from './connection.ts';
 import { asFault, BRIEFLY, Fault, topicFault, UNKNOWN_TOPIC } from './faults.ts';
-import { brokerConfigCall, type Call, type MetadataReply, metadataCall } from './kafkajs.ts';
+import {
+  allTopicsCall,
+  brokerConfigCall,
+  type Call,
+  type MetadataReply,
+  metadataCall,
+  producerIdCall,
+} from './kafkajs.ts';
 import { type Settings, setupTimeoutMs } from './pool.ts';
+import { Producer } from './producer.ts';
 
 /** A topic's partitions, by number. */
 export type Layout = readonly { readonly leader: Address | undefined; readonly inSync: string }[];
@@ -16,9 +25,14 @@ const SETTING_MAX_AGE_MS = 60_000;
 /** Finds out where topics live, and keeps a `Broker` for each address. */
 export class Cluster {
   readonly settings: Settings;
+  readonly producer = new Producer(() => this.#askAround(producerIdCall()));
+  readonly rivals = new Rivals(async () =>
+    (await this.#askAround(allTopicsCall())).topicMetadata.map(({ topic }) => topic),
+  );
   readonly #seeds: Address[];
   readonly #brokers = new Map<string, Broker>();
   #members: MetadataReply['brokers'] = [];
+  #clusterId: string | undefined;
   #turn = 0;
   #gathering: { topics: Set<string>; layouts: Promise<Map<string, Layout | number>> } | undefined;
   #lastLookup: Promise<unknown> = Promise.resolve();
@@ -62,11 +76,9 @@ export class Cluster {
   }
 
   async metadata(topics: string[], create: boolean): Promise<MetadataReply> {
-    // Taking turns keeps one broker with a stale view from misleading us for long.
-    const members = this.#members;
-    const first = this.#turn++ % Math.max(1, members.length);
-    const candidates = [...members.slice(first), ...members.slice(0, first)].slice(0, 3);
-    const reply = await this.#askAny([...candidates, ...this.#seeds], metadataCall(topics, create));
+    const reply = await this.#askAround(metadataCall(topics, create));
+    if (reply.clusterId && this.#clusterId && reply.clusterId !== this.#clusterId) this.producer.forget();
+    this.#clusterId = reply.clusterId ?? this.#clusterId;
     this.#members = reply.brokers;
     for (const [name, broker] of this.#brokers) if (broker.idle) this.#brokers.delete(name);
     return reply;
@@ -118,12 +130,22 @@ export class Cluster {
     const { message } = topicFault(UNKNOWN_TOPIC, topic);
     const creates = await this.createsTopics();
     if (creates === false) return new Fault(`${message}, and auto-creation is off`, { patienceMs: 0 });
+    const rival = await this.rivals.of(topic);
+    if (rival) return new Fault(collision(topic, rival), { patienceMs: 0 });
     const patienceMs = creates ? CREATION_MS : BRIEFLY;
     return new Fault(`${message}, and the broker did not create it`, { patienceMs });
   }
 
   #ask<Reply>(address: Address, call: Call<Reply>, timeoutMs: number): Promise<Reply> {
     return this.broker(address).pool.use((connection) => connection.send(call, timeoutMs));
+  }
+
+  /** Taking turns keeps one broker with a stale view from misleading us for long. */
+  #askAround<Reply>(call: Call<Reply>): Promise<Reply> {
+    const members = this.#members;
+    const first = this.#turn++ % Math.max(1, members.length);
+    const candidates = [...members.slice(first), ...members.slice(0, first)].slice(0, 3);
+    return this.#askAny([...candidates, ...this.#seeds], call);
   }
 
   /** The first reply wins, so a silent broker costs one `HEDGE_MS` and not a timeout. */

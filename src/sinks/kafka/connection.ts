@@ -1,8 +1,9 @@
 import { connect as connectTcp, isIP, type Socket } from 'node:net';
-import { connect as connectTls } from 'node:tls';
+import { connect as connectTls, type SecureContextOptions } from 'node:tls';
 import { messageOf } from '../../spec/errors.ts';
+import { resetOnClose } from '../common/sockets.ts';
 import { BRIEFLY, Fault } from './faults.ts';
-import type { Call } from './kafkajs.ts';
+import { type Call, speaks, type Versions } from './kafkajs.ts';
 
 export interface Address {
   readonly host: string;
@@ -22,12 +23,15 @@ export class Connection {
   retireAt = Infinity;
   /** A broker hangs up on a client that is set up wrongly. This is the likely reason, until the next reply. */
   hangUpHint: string | undefined;
+  versions: Versions = {};
   readonly name: string;
   readonly #clientId: Buffer;
   readonly #onEnd: () => void;
   #socket: Socket | undefined;
   #fault: Fault | undefined;
   #pending: { resolve(reply: Buffer): void; reject(fault: Fault): void } | undefined;
+  /** Unlike `#pending`, it stays set when a request is given up on. */
+  #unanswered = false;
   #correlationId = 0;
   #chunks: Buffer[] = [];
   #received = 0;
@@ -44,23 +48,29 @@ export class Connection {
   }
 
   /** Resolves once the peer is verified, so that nothing is written to a wrong one. */
-  async open({ host, port }: Address, tls: { ca?: string; cert?: string; key?: string } | undefined): Promise<void> {
+  async open({ host, port }: Address, tls: SecureContextOptions | undefined): Promise<void> {
     if (this.#fault) throw this.#fault;
-    const socket = tls
-      ? connectTls({ host, port, ...tls, rejectUnauthorized: true, ...(!isIP(host) && { servername: host }) })
-      : connectTcp({ host, port });
-    this.#socket = socket;
-    socket.setNoDelay(true);
+    const tcp = connectTcp({ host, port, noDelay: true });
+    await this.#adopt(tcp, 'connect');
+    if (this.#fault) throw this.#fault;
+    const names = { host, ...(!isIP(host) && { servername: host }) };
+    const socket = tls ? connectTls({ ...tls, ...names, socket: tcp, rejectUnauthorized: true }) : tcp;
+    if (tls) await this.#adopt(socket, 'secureConnect');
+    resetOnClose(socket, tcp, () => !this.#unanswered);
     socket.setTimeout(IDLE_MS);
     socket.on('timeout', () => this.#pending ?? this.end(new Fault(`the connection to ${this.name} was idle`)));
     socket.on('data', (chunk: Buffer) => this.#receive(chunk));
+  }
+
+  async #adopt(socket: Socket, ready: string): Promise<void> {
+    this.#socket = socket;
     socket.on('error', (error) => this.end(this.#socketFault(error)));
     for (const event of ['end', 'close']) {
       socket.on(event, () => this.end(this.#hangUp()));
     }
     await new Promise((resolve, reject) => {
       this.#pending = { resolve, reject };
-      socket.once(tls ? 'secureConnect' : 'connect', resolve);
+      socket.once(ready, resolve);
     });
     this.#pending = undefined;
   }
@@ -69,6 +79,7 @@ export class Connection {
   async send<Reply>(call: Call<Reply>, timeoutMs: number): Promise<Reply> {
     const socket = this.#socket;
     if (this.#fault || !socket) throw this.#fault;
+    if (call.unsupported && !speaks(this.versions, call)) return call.unsupported;
     this.#correlationId = (this.#correlationId + 1) & 0x7fffffff;
     const header = Buffer.allocUnsafe(14 + this.#clientId.length);
     header.writeInt32BE(header.length - 4 + call.body.length, 0);
@@ -87,6 +98,7 @@ export class Connection {
     const timer = setTimeout(() => setImmediate(giveUp), timeoutMs);
     const reply = await new Promise<Buffer>((resolve, reject) => {
       this.#pending = { resolve, reject };
+      this.#unanswered = true;
       socket.cork();
       socket.write(header);
       socket.write(call.body);
@@ -128,6 +140,7 @@ export class Connection {
       return;
     }
     this.#pending = undefined;
+    this.#unanswered = false;
     this.#chunks = [];
     this.#received = 0;
     this.#needed = 4;

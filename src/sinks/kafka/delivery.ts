@@ -1,10 +1,12 @@
 import type { Message, Outcome } from '../../outbox/sink.ts';
+import { within } from '../common/within.ts';
 import { lastStart, scopeOf } from './broker.ts';
 import type { Cluster, Layout } from './cluster.ts';
-import { Fault } from './faults.ts';
+import { asFault, Fault } from './faults.ts';
 import type { Locator } from './locator.ts';
 import { estimateBytes, groupBy } from './records.ts';
 import { Retry } from './retry.ts';
+import type { Sequence } from './sequence.ts';
 
 /** One call of `publish`. */
 export interface Job {
@@ -35,18 +37,52 @@ export interface Delivery {
   readonly doubt?: Fault | undefined;
 }
 
+/** How the tries of one batch ended: with no fault, with the last one, or with a layout that moves its keys. */
+interface Ending {
+  readonly doubt: Fault | undefined;
+  readonly fault?: Fault;
+  readonly moved?: Layout;
+}
+
 /** Answers every job by the deadline. Resolves to the fault, if it was the partition's and not some message's. */
 export async function deliver(topic: Destination, delivery: Delivery): Promise<Fault | undefined> {
   const { partition, jobs, deadline } = delivery;
-  const { settings } = topic.cluster;
   const scope = scopeOf({ topic: topic.name, partition });
+  const sequence = topic.cluster.producer.sequence(scope);
+  const turn = sequence.turn();
+  const late = turn.ready && (await byDeadline(turn.ready, deadline, `the publish timeout ran out for ${scope}`));
+  const { doubt, fault, moved }: Ending = late
+    ? { doubt: delivery.doubt, fault: late }
+    : await keepTrying(topic, delivery, sequence);
+  turn.end();
+
+  if (moved) return repartition(topic, { ...delivery, doubt }, moved);
+  if (!fault) {
+    for (const job of jobs) job.resolve({ kind: 'CONFIRMED', count: job.count, scope });
+    return undefined;
+  }
+  if (isRefusal(fault)) return bisect(topic, { ...delivery, doubt }, fault);
+  const outcome: Outcome = doubt ? ambiguous(doubt, fault, scope) : { kind: 'UNAVAILABLE', cause: fault.message };
+  for (const job of jobs) job.resolve(outcome);
+  return fault;
+}
+
+/** Every try sends the same messages under the same stamp, so that the broker stores them once. */
+async function keepTrying(topic: Destination, delivery: Delivery, sequence: Sequence): Promise<Ending> {
+  const { partition, jobs, deadline } = delivery;
+  const { settings } = topic.cluster;
   const retry = new Retry(deadline, settings);
+  const messages: Message[] = [];
+  for (const { run, count } of jobs) {
+    for (let index = 0; index < count; index++) messages.push(run[index] as Message);
+  }
   let { doubt } = delivery;
   let fault: Fault | undefined;
 
   do {
     const layout = (fault ? undefined : topic.locator.cached()) ?? (await topic.locator.fresh(deadline));
     if (performance.now() >= lastStart(deadline, settings)) {
+      const scope = scopeOf({ topic: topic.name, partition });
       fault ??= layout instanceof Fault ? layout : new Fault(`the publish timeout ran out for ${scope}`);
       break;
     }
@@ -54,40 +90,57 @@ export async function deliver(topic: Destination, delivery: Delivery): Promise<F
       fault = layout;
       continue;
     }
-    if (jobs.some((job) => job.keyHash % layout.length !== partition)) {
-      return repartition(topic, { ...delivery, doubt }, layout);
-    }
-    fault = await tryOnce(topic, delivery, layout, fault !== undefined);
-    if (!fault) {
-      for (const job of jobs) job.resolve({ kind: 'CONFIRMED', count: job.count, scope });
-      return undefined;
-    }
-    if (fault.kind === 'size' || fault.kind === 'content') return bisect(topic, { ...delivery, doubt }, fault);
+    if (jobs.some((job) => job.keyHash % layout.length !== partition)) return { doubt, moved: layout };
+    fault = await tryOnce(topic, delivery, { messages, sequence, layout, troubled: fault !== undefined });
+    if (!fault) return { doubt };
+    if (isRefusal(fault)) return { doubt, fault };
     if (fault.kind !== 'unwritten') doubt = fault;
     // Doubt costs the rows an attempt, so it is worth all the time there is to turn it into a confirmation.
   } while (await retry.again(doubt && fault.patienceMs > 0 ? Infinity : fault.patienceMs));
 
-  const outcome: Outcome = doubt ? ambiguous(doubt, fault, scope) : { kind: 'UNAVAILABLE', cause: fault.message };
-  for (const job of jobs) job.resolve(outcome);
-  return fault;
+  sequence.givenUp(messages);
+  return { doubt, fault };
+}
+
+interface Try {
+  readonly messages: readonly Message[];
+  readonly sequence: Sequence;
+  readonly layout: Layout;
+  readonly troubled: boolean;
 }
 
 async function tryOnce(
   topic: Destination,
   { partition, jobs, deadline }: Delivery,
-  layout: Layout,
-  troubled: boolean,
+  { messages, sequence, layout, troubled }: Try,
 ): Promise<Fault | undefined> {
   const place = layout[partition];
   if (!place?.leader) return new Fault(`Kafka partition ${scopeOf({ topic: topic.name, partition })} has no leader`);
-  const messages: Message[] = [];
-  for (const { run, count } of jobs) {
-    for (let index = 0; index < count; index++) messages.push(run[index] as Message);
+  let stamp = sequence.stamp(messages);
+  if (!stamp) {
+    const fault = await byDeadline(sequence.renew(), deadline, 'no Kafka broker gave a producer id in time');
+    if (fault) return fault;
+    stamp = sequence.stamp(messages);
   }
   const cohort = `${troubled ? '' : topic.name} ${place.inSync}`;
-  const write = { topic: topic.name, partition, messages, bytes: bytesOf(jobs), deadline, cohort };
-  return topic.cluster.broker(place.leader).produce(write);
+  const write = { topic: topic.name, partition, messages, stamp, bytes: bytesOf(jobs), deadline, cohort };
+  const fault = await topic.cluster.broker(place.leader).produce(write);
+  if (!stamp) return fault;
+  if (!fault) sequence.confirmed(stamp, messages.length);
+  if (!fault?.stamp) return fault;
+  if (fault.stamp === 'this') sequence.refused(stamp);
+  else sequence.goUnstamped();
+  // The next try differs from this one, so it is worth making.
+  return new Fault(fault.message, { kind: fault.kind });
 }
+
+/** Resolves to the fault of `work`, if it has one or takes too long. */
+function byDeadline(work: Promise<unknown>, deadline: number, late: string): Promise<Fault | undefined> {
+  const ended = work.then(() => undefined, asFault);
+  return within(deadline - performance.now(), ended, late).catch(() => new Fault(late));
+}
+
+const isRefusal = ({ kind }: Fault): boolean => kind === 'size' || kind === 'content';
 
 /** The topic gained partitions, or was made anew, since these jobs were queued. */
 async function repartition(topic: Destination, delivery: Delivery, layout: Layout): Promise<undefined> {
@@ -101,7 +154,10 @@ async function bisect(topic: Destination, delivery: Delivery, refusal: Fault): P
   const first = jobs[0] as Job;
   if (jobs.length === 1 && first.count === 1) {
     const scope = scopeOf({ topic: topic.name, partition });
-    first.resolve(doubt ? ambiguous(doubt, refusal, scope) : { kind: 'REJECTED_AFTER_BROKER', cause: refusal.message });
+    // A broker that checks records against a schema or a policy may find every one of them invalid.
+    const unexplained = refusal.kind === 'content' && { unexplained: true as const };
+    const rejected: Outcome = { kind: 'REJECTED_AFTER_BROKER', cause: refusal.message, ...unexplained };
+    first.resolve(doubt ? ambiguous(doubt, refusal, scope) : rejected);
     return undefined;
   }
   if (refusal.kind === 'size') topic.tooLarge(bytesOf(jobs));

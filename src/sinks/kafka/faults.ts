@@ -1,4 +1,4 @@
-import { describeCode } from './kafkajs.ts';
+import { describeCode } from './codes.ts';
 
 /** Long enough to ride out a blip, short enough that the cause soon shows in the relay's status. */
 export const BRIEFLY = 3000;
@@ -6,19 +6,23 @@ export const BRIEFLY = 3000;
 interface Traits {
   /** How long the fault is worth retrying, where that is less than the publish timeout. */
   readonly patienceMs?: number;
-  /** `outage` and `unknown` may have been written. `size` and `content` were not, and are some message's fault. */
+  /** `outage` and `unknown` may have been written. `size` and `content` were not, and may be some message's fault. */
   readonly kind?: 'unwritten' | 'outage' | 'unknown' | 'size' | 'content';
+  /** What the broker may have objected to: this batch's stamp, or `any` stamp. */
+  readonly stamp?: 'this' | 'any' | undefined;
 }
 
 /** Why a try failed. The message is built from chosen fields, so it is fit to show. */
 export class Fault extends Error {
   readonly patienceMs: number;
   readonly kind: NonNullable<Traits['kind']>;
+  readonly stamp: Traits['stamp'];
 
-  constructor(message: string, { patienceMs = Infinity, kind = 'unwritten' }: Traits = {}) {
+  constructor(message: string, { patienceMs = Infinity, kind = 'unwritten', stamp }: Traits = {}) {
     super(message);
     this.patienceMs = patienceMs;
     this.kind = kind;
+    this.stamp = stamp;
   }
 }
 
@@ -31,33 +35,41 @@ export function asFault(error: unknown): Fault {
   return new Fault(`unexpected ${type} in the Kafka sink`, { patienceMs: 0 });
 }
 
-/** The codes that a broker gives only before it appends a batch. */
-const NOT_APPENDED: Record<number, Traits & { hint?: string }> = {
+/** The codes that need more than Kafka's word on whether they are retriable. Without a `kind`, nothing was appended. */
+const PRODUCE_CODES: Record<number, Traits & { hint?: string }> = {
+  [-1]: { kind: 'unknown', patienceMs: 0 },
   2: { patienceMs: BRIEFLY, hint: 'the batch was damaged on its way' },
   5: {},
+  8: { patienceMs: BRIEFLY },
   10: { kind: 'size', hint: "larger than the topic's max.message.bytes" },
-  17: { patienceMs: 0 },
   18: { kind: 'size', hint: "larger than the topic's segment.bytes" },
   19: { patienceMs: BRIEFLY, hint: 'fewer replicas are in sync than min.insync.replicas' },
-  21: { patienceMs: 0 },
   29: { patienceMs: 0, hint: 'this user lacks the Write right on the topic' },
-  31: { patienceMs: 0 },
+  31: { patienceMs: 0, stamp: 'any' },
   32: { patienceMs: 0, hint: "check the clocks, and the topic's message.timestamp.before.max.ms and after.max.ms" },
-  35: { patienceMs: 0 },
-  43: { patienceMs: 0 },
-  44: { patienceMs: 0 },
-  53: { patienceMs: 0 },
-  76: { patienceMs: 0 },
+  43: { patienceMs: 0, stamp: 'any' },
+  45: { patienceMs: BRIEFLY, stamp: 'this' },
+  // It says that the sequence was used, and not by what. Only code 0 confirms.
+  46: { kind: 'outage', stamp: 'this' },
+  47: { patienceMs: BRIEFLY, stamp: 'this' },
+  49: { patienceMs: BRIEFLY, stamp: 'this' },
+  59: { patienceMs: BRIEFLY, stamp: 'this' },
   87: { kind: 'content' },
+  89: { patienceMs: BRIEFLY },
+  90: { patienceMs: BRIEFLY, stamp: 'this' },
+  129: { patienceMs: BRIEFLY },
 };
 
 /** What a partition's non-zero code in a Produce reply means. */
 export function produceFault(code: number, scope: string): Fault {
-  const { name, retriable } = describeCode(code);
-  const known = NOT_APPENDED[code];
-  const message = `Kafka answered ${name} for ${scope}${known?.hint ? `: ${known.hint}` : ''}`;
+  const { name, known, retriable } = describeCode(code);
+  const traits = PRODUCE_CODES[code];
+  const message = `Kafka answered ${name} for ${scope}${traits?.hint ? `: ${traits.hint}` : ''}`;
+  if (traits) return new Fault(message, traits);
   // A leader can append a batch and then lose the partition, or wait in vain for its followers.
-  return new Fault(message, known ?? (retriable ? { kind: 'outage' } : { kind: 'unknown', patienceMs: 0 }));
+  if (retriable) return new Fault(message, { kind: 'outage' });
+  // Kafka's other codes are about the request, the user or the cluster, and never about one message.
+  return new Fault(message, { kind: known ? 'unwritten' : 'unknown', patienceMs: 0 });
 }
 
 export const UNKNOWN_TOPIC = 3;

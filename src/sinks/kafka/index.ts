@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Message, Sink, SinkContext } from '../../outbox/sink.ts';
 import { Cluster } from './cluster.ts';
+import { collision, unified } from './collisions.ts';
 import { topicFault, UNKNOWN_TOPIC } from './faults.ts';
 import { hashKey } from './partitioner.ts';
 import { CLOUD_EVENT_PREFIX, estimateBytes } from './records.ts';
@@ -17,6 +18,8 @@ export function createKafkaSink(spec: KafkaSpec, context: SinkContext): Sink {
   setMaxListeners(0, closing.signal);
   const cluster = new Cluster({ spec, now: () => Date.now(), ...context, closed: closing.signal });
   const topics = new Map<string, Topic>();
+  /** The missing topics that `doctor` has asked about, which may collide with each other. */
+  const planned = new Map<string, string>();
   let sweepAt = MAX_IDLE_TOPICS;
 
   function addTopic(name: string): Topic {
@@ -57,6 +60,9 @@ export function createKafkaSink(spec: KafkaSpec, context: SinkContext): Sink {
       }
       const { message } = topicFault(topic.topicErrorCode, name);
       if (topic.topicErrorCode !== UNKNOWN_TOPIC) return message;
+      const rival = (await cluster.rivals.of(name)) ?? planned.get(unified(name)) ?? name;
+      if (rival !== name) return collision(name, rival);
+      planned.set(unified(name), name);
       const creates = await cluster.createsTopics();
       if (creates) return undefined;
       return `${message}, and auto-creation ${creates === false ? 'is' : 'may be'} off`;

@@ -1,4 +1,4 @@
-// The only file that touches kafkajs. It uses the library's protocol layer: codecs, SASL and the table of error codes.
+// The only file that touches kafkajs. It uses the library's protocol layer: codecs and SASL.
 // These are private modules, hence the exact version pin. The layers above are unfit for an outbox: the producer can
 // report success for a write that never happened, and the connection times out by the wall clock, keeps a dead socket
 // in use and spins a timer when idle.
@@ -7,7 +7,6 @@ import { createRequire } from 'node:module';
 const require = createRequire(import.meta.url);
 const load = (path: string) => require(`kafkajs/src/${path}`);
 const Encoder = load('protocol/encoder');
-const { errorCodes } = load('protocol/error') as { errorCodes: { code: number; type: string; retriable: boolean }[] };
 
 /** One request, and how to read its reply. Decoding leaves error codes in place, since they are per partition. */
 export interface Call<Reply> {
@@ -15,12 +14,15 @@ export interface Call<Reply> {
   readonly apiVersion: number;
   readonly body: Buffer;
   decode(reply: Buffer): Promise<Reply>;
+  /** Stands for the reply of a broker that lacks this request, and would hang up on it. */
+  readonly unsupported?: Reply;
 }
 
 /** A broker's supported versions, by API key. */
 export type Versions = Record<number, { minVersion: number; maxVersion: number }>;
 
 export interface MetadataReply {
+  clusterId: string | null;
   brokers: { nodeId: number; host: string; port: number }[];
   topicMetadata: {
     topic: string;
@@ -32,6 +34,12 @@ export interface MetadataReply {
 export interface ProduceReply {
   topics: { topicName: string; partitions: { partition: number; errorCode: number }[] }[];
   clientSideThrottleTime: number;
+}
+
+export interface ProducerIdReply {
+  errorCode: number;
+  id: bigint;
+  epoch: number;
 }
 
 interface ConfigsReply {
@@ -54,6 +62,22 @@ export const versionsCall = () => versionsV0(Buffer.alloc(0));
 export const metadataCall = (topics: string[], create: boolean) =>
   metadataV6(new Encoder().writeArray(topics, 'string').writeBoolean(create).buffer);
 
+/** A null list asks for every topic. */
+export const allTopicsCall = () => metadataV6(new Encoder().writeInt32(-1).writeBoolean(false).buffer);
+
+/** InitProducerId. With no transactional id, any broker answers it, and the transaction timeout is not used. */
+export const producerIdCall = (): Call<ProducerIdReply> => ({
+  apiKey: 22,
+  apiVersion: 1,
+  body: new Encoder().writeString(null).writeInt32(60_000).buffer,
+  decode: async (reply) => ({
+    errorCode: reply.readInt16BE(4),
+    id: reply.readBigInt64BE(6),
+    epoch: reply.readInt16BE(14),
+  }),
+  unsupported: { errorCode: 35, id: -1n, epoch: -1 },
+});
+
 export function brokerConfigCall(nodeId: number, name: string) {
   const BROKER = 4;
   const resource = new Encoder().writeInt8(BROKER).writeString(String(nodeId)).writeArray([name], 'string');
@@ -62,16 +86,12 @@ export function brokerConfigCall(nodeId: number, name: string) {
 
 /** Whether the broker speaks the versions above, as Kafka does from 2.1 on. */
 export function speaksOurVersions(versions: Versions): boolean {
-  return [produceCall, metadataV6].every((make) => {
-    const { apiKey, apiVersion } = make(Buffer.alloc(0));
-    const range = versions[apiKey];
-    return range !== undefined && range.minVersion <= apiVersion && apiVersion <= range.maxVersion;
-  });
+  return [produceCall, metadataV6].every((make) => speaks(versions, make(Buffer.alloc(0))));
 }
 
-export function describeCode(code: number): { name: string; retriable: boolean } {
-  const known = errorCodes.find((error) => error.code === code);
-  return { name: known ? `${known.type} (${code})` : `error code ${code}`, retriable: known?.retriable ?? false };
+export function speaks(versions: Versions, { apiKey, apiVersion }: Call<unknown>): boolean {
+  const range = versions[apiKey];
+  return range !== undefined && range.minVersion <= apiVersion && apiVersion <= range.maxVersion;
 }
 
 export interface SaslReply {

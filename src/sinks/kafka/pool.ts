@@ -1,16 +1,9 @@
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
+import { describeCode } from './codes.ts';
 import { type Address, Connection } from './connection.ts';
 import { closedFault, Fault } from './faults.ts';
-import {
-  authenticate,
-  type Call,
-  describeCode,
-  type SaslReply,
-  speaksOurVersions,
-  type Versions,
-  versionsCall,
-} from './kafkajs.ts';
+import { authenticate, type Call, type SaslReply, speaksOurVersions, type Versions, versionsCall } from './kafkajs.ts';
 import type { KafkaSpec } from './schema.ts';
 
 export interface Settings {
@@ -110,6 +103,7 @@ async function handshake(connection: Connection, address: Address, settings: Set
   if (!speaksOurVersions(versions)) {
     throw new Fault(`${connection.name} lacks Produce v7 or Metadata v6, which came with Kafka 2.1`, { patienceMs: 0 });
   }
+  connection.versions = versions;
   if (!spec.sasl) {
     connection.hangUpHint = 'if its listener requires SASL, set sasl';
     return;

@@ -2,12 +2,15 @@
 import { constants, gzipSync } from 'node:zlib';
 import type { Message } from '../../outbox/sink.ts';
 import { crc32c } from './crc32c.ts';
+import type { Stamp } from './sequence.ts';
 import type { Writer } from './writer.ts';
 
 export interface Batch {
   readonly topic: string;
   readonly partition: number;
   readonly messages: readonly Message[];
+  /** Absent where the broker refuses idempotence. */
+  readonly stamp?: Stamp | undefined;
 }
 
 export interface ProduceOptions {
@@ -42,17 +45,17 @@ export function encodeProduce(writer: Writer, batches: readonly Batch[], options
     writer.int16(name.length);
     writer.raw(name);
     writer.int32(partitions.length);
-    for (const { partition, messages } of partitions) {
-      writer.int32(partition);
+    for (const batch of partitions) {
+      writer.int32(batch.partition);
       const sizeAt = writer.skip(4);
-      writeBatch(writer, messages, options);
+      writeBatch(writer, batch, options);
       writer.buffer.writeInt32BE(writer.offset - sizeAt - 4, sizeAt);
     }
   }
   return writer.buffer.subarray(0, writer.offset);
 }
 
-function writeBatch(writer: Writer, messages: readonly Message[], { timestamp, gzip }: ProduceOptions): void {
+function writeBatch(writer: Writer, { messages, stamp }: Batch, { timestamp, gzip }: ProduceOptions): void {
   writer.int64(0); // base offset
   const lengthAt = writer.skip(4);
   writer.int32(NONE); // leader epoch
@@ -62,9 +65,9 @@ function writeBatch(writer: Writer, messages: readonly Message[], { timestamp, g
   writer.int32(messages.length - 1); // last offset delta
   writer.int64(timestamp); // first
   writer.int64(timestamp); // greatest
-  writer.int64(NONE); // producer id
-  writer.int16(NONE); // producer epoch
-  writer.int32(NONE); // base sequence
+  writer.int64(stamp?.id ?? NONE);
+  writer.int16(stamp?.epoch ?? NONE);
+  writer.int32(stamp?.sequence ?? NONE);
   writer.int32(messages.length);
   const recordsAt = writer.offset;
   messages.forEach((message, index) => {

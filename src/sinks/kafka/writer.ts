@@ -31,7 +31,7 @@ export class Writer {
     this.buffer.writeInt32BE(value, at);
   }
 
-  int64(value: number): void {
+  int64(value: number | bigint): void {
     const at = this.skip(8);
     this.buffer.writeBigInt64BE(BigInt(value), at);
   }

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import {
   type Authenticator,
   credsAuthenticator,
@@ -11,12 +12,26 @@ import { NodeTransport } from '@nats-io/transport-node/lib/node_transport.js';
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import { socketCause } from '../common/outcomes.ts';
+import { resetOnClose } from '../common/sockets.ts';
 import type { NatsSpec } from './schema.ts';
 
 const PING_INTERVAL_MS = 10_000;
 
-/** The client's own transport leaves the socket open when a server accepts it and then says nothing. */
 class TidyTransport extends NodeTransport {
+  #tcp: Socket | undefined;
+
+  override async dial(address: { hostname: string; port: number }): Promise<Socket> {
+    this.#tcp = await super.dial(address);
+    return this.#tcp;
+  }
+
+  /** Called once the socket is ready, with TLS if there is to be any. */
+  override setupHandlers(): void {
+    resetOnClose(this.socket, this.#tcp ?? this.socket);
+    super.setupHandlers();
+  }
+
+  /** The client's own transport leaves the socket open when a server accepts it and then says nothing. */
   override close(error?: Error): Promise<void> {
     if (!this.connected) this.discard();
     return super.close(error);

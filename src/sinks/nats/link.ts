@@ -31,7 +31,8 @@ export class NatsLink implements Link<Publication> {
   readonly #inbox = createInbox();
   readonly #pending = new Map<string, Pending>();
   #sent = 0;
-  #heardAt = 0;
+  /** When the latest message that got an answer was sent. The server has read all that left before it. */
+  #readUpTo = 0;
   /** Why no acknowledgement can reach us. */
   #deaf: string | undefined;
 
@@ -123,8 +124,8 @@ export class NatsLink implements Link<Publication> {
 
   #giveUp(reply: string, pending: Pending): void {
     this.#settle(reply, pending, unanswered(`stream ${quoted(pending.stream)} did not acknowledge in time`));
-    // Not a word on any subject since: the connection is dead, or holds a backlog that must not arrive late.
-    if (this.#heardAt < pending.sentAt) void this.close();
+    // Nothing later was answered either: the connection is dead, or holds a backlog that must not arrive late.
+    if (this.#readUpTo < pending.sentAt) void this.close();
   }
 
   #refusedByClient({ body, headers }: Publication, error: unknown): Try {
@@ -136,9 +137,9 @@ export class NatsLink implements Link<Publication> {
   }
 
   #onReply(reply: Msg): void {
-    this.#heardAt = performance.now();
     const pending = this.#pending.get(reply.subject);
     if (!pending) return;
+    this.#readUpTo = Math.max(this.#readUpTo, pending.sentAt);
     // A stream that was just looked up and does not answer is between leaders, or else the next lookup misses it.
     const outcome =
       reply.data.length === 0 && reply.headers?.code === NO_RESPONDERS
@@ -165,12 +166,13 @@ export class NatsLink implements Link<Publication> {
     });
     for await (const status of this.#connection.status()) {
       if (status.type !== 'error' || !(status.error instanceof PermissionViolationError)) continue;
-      this.#heardAt = performance.now();
       // It escapes quotes and backslashes in the subject that it names.
       const subject = status.error.subject.replace(/\\(["\\])/g, '$1');
       const outcome = unavailable(`the NATS user may not publish to subject ${quoted(subject)}`);
       for (const [reply, pending] of this.#pending) {
-        if (pending.message.subject === subject) this.#settle(reply, pending, outcome);
+        if (pending.message.subject !== subject) continue;
+        this.#readUpTo = Math.max(this.#readUpTo, pending.sentAt);
+        this.#settle(reply, pending, outcome);
       }
       if (this.#deaf) await this.close();
     }

@@ -1,7 +1,9 @@
+import type { Socket } from 'node:net';
 import { type ChannelModel, type ConfirmChannel, connect, credentials as mechanisms } from 'amqplib';
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import { socketCause } from '../common/outcomes.ts';
+import { openTcp, resetOnClose } from '../common/sockets.ts';
 import { within } from '../common/within.ts';
 import type { RabbitmqSpec } from './schema.ts';
 
@@ -12,7 +14,7 @@ export interface Dialed {
   readonly channel: ConfirmChannel;
   /** `host:port`, the only part of the URL that may be shown. */
   readonly address: string;
-  /** Destroys the socket with all that is buffered for it, which the client's own `close` would still send. */
+  /** Resets the socket, which drops all that is buffered for it, which the client's own `close` would still send. */
   destroy(): void;
 }
 
@@ -24,9 +26,13 @@ export async function dial(spec: RabbitmqSpec, credentials: Credentials, timeout
   const destroy = (): void => stop.abort();
 
   async function open(): Promise<Dialed> {
-    const options = { ...tls, credentials: login, noDelay: true, signal: stop.signal };
+    // The client makes its own socket, but puts TLS on one that it is given.
+    const tcp = target.protocol === 'amqps' ? await openTcp(target.hostname, target.port, stop.signal) : undefined;
+    const options = { ...tls, credentials: login, noDelay: true, ...(tcp ? { socket: tcp } : { signal: stop.signal }) };
     const clientProperties = { connection_name: 'outbox-relay' };
     const model = await connect({ ...target, heartbeat: HEARTBEAT_SECONDS }, { ...options, clientProperties });
+    const { stream } = model.connection as unknown as { stream: Socket };
+    resetOnClose(stream, tcp ?? stream);
     // Every error is followed by `close`, which carries it.
     model.on('error', () => {});
     return { model, channel: await model.createConfirmChannel(), address, destroy };

@@ -6,6 +6,7 @@ import { within } from '../common/within.ts';
 import { Channel, type Refusal } from './channel.ts';
 import type { Dialed } from './dial.ts';
 import type { Publication } from './encode.ts';
+import { Lanes } from './lanes.ts';
 import { type Suspicion, Trust } from './trust.ts';
 
 const ACCESS_REFUSED = 403;
@@ -13,9 +14,19 @@ const PRECONDITION_FAILED = 406;
 /** The client encodes a message's headers in a buffer of this size. */
 const MAX_FRAME_BYTES = 65_536;
 const SOLO_CHANNELS = 32;
+const MAX_LANES = 128;
+const TOO_LARGE = /message size \d+ is larger than/;
 const GOODBYE_MS = 1000;
 
-/** One connection: a channel that most messages share, and spare ones for those that might close it. */
+interface Negotiated {
+  readonly frameMax?: number;
+  readonly channelMax?: number;
+}
+
+/**
+ * One connection. A message that might close its channel goes alone, and the others on their routing key's lane. Where
+ * keys are too many for that, they share one channel.
+ */
 export class RabbitmqLink implements Link<Publication> {
   readonly #dialed: Dialed;
   readonly #broker: string;
@@ -25,9 +36,11 @@ export class RabbitmqLink implements Link<Publication> {
   readonly #shared: Channel;
   readonly #spare: Channel[] = [];
   readonly #solo = new Slots(SOLO_CHANNELS);
+  readonly #lanes: Lanes;
   readonly #trust: Trust;
   #lastClosure: Promise<unknown> | undefined;
-  #heardAt = 0;
+  /** When the latest request that got an answer was sent. The broker has read what left before it. */
+  #readUpTo = 0;
   #blocked: string | undefined;
   #lost: string | undefined;
 
@@ -38,9 +51,15 @@ export class RabbitmqLink implements Link<Publication> {
     this.#exchange = exchange;
     this.#timeoutMs = timeoutMs;
     // A header frame over the negotiated size would close the connection.
-    const { frameMax = MAX_FRAME_BYTES } = dialed.model.connection as { frameMax?: number };
+    const { frameMax = MAX_FRAME_BYTES, channelMax = Infinity } = dialed.model.connection as Negotiated;
     this.#frameBytes = Math.min(frameMax, MAX_FRAME_BYTES);
     this.#shared = new Channel(dialed.channel);
+    this.#lanes = new Lanes(
+      // The shared channel takes a number too, and so does a check of a topic.
+      Math.min(MAX_LANES, channelMax - SOLO_CHANNELS - 2),
+      async () => this.#spare.pop() ?? this.#open(),
+      (channel) => this.#spare.push(channel),
+    );
     // The broker has changed its mind about something, so all that it let pass on this connection is void.
     dialed.channel.on('error', () => this.#drop('it closed the channel'));
     dialed.model.on('close', (error) => this.#drop(socketCause(error ?? 'closed')));
@@ -63,8 +82,9 @@ export class RabbitmqLink implements Link<Publication> {
     }
     try {
       const channel = this.#trust.covers(message) ? undefined : await this.#takeSolo(message, deadline);
-      if (!channel) return await this.#publish(this.#shared, message, deadline);
-      return await this.#publish(channel, message, deadline).finally(() => this.#giveBack(channel, message.routingKey));
+      if (!channel) return await this.#publishTrusted(message, deadline);
+      const key = message.routingKey;
+      return await this.#publish(channel, message, deadline, true).finally(() => this.#giveBack(channel, key));
     } catch (error) {
       const cause = this.#lost ?? this.#blocked ?? `${this.#broker}: ${messageOf(error)}`;
       return { ...unavailable(cause), routine: this.closed };
@@ -100,6 +120,18 @@ export class RabbitmqLink implements Link<Publication> {
   async close(): Promise<void> {
     if (!this.closed) await within(GOODBYE_MS, this.#dialed.model.close(), 'no goodbye').catch(() => {});
     this.#drop('closed');
+  }
+
+  #publishTrusted(message: Publication, deadline: number): Promise<Try> {
+    const key = message.routingKey;
+    if (!this.#trust.knows(key) || !this.#lanes.hasRoomFor(key)) return this.#publish(this.#shared, message, deadline);
+    return this.#lanes.use(key, (lane) =>
+      lane instanceof Channel
+        ? this.#publish(lane, message, deadline)
+        : within(deadline - performance.now(), lane, 'no channel opened in time').then((channel) =>
+            this.#publish(channel, message, deadline),
+          ),
+    );
   }
 
   /** A channel to itself, or none if the message has become trusted while it waited. */
@@ -143,22 +175,23 @@ export class RabbitmqLink implements Link<Publication> {
 
   /** A request that needs no permission and changes nothing for a publisher. */
   async #roundTrip(): Promise<void> {
+    const sentAt = performance.now();
     await this.#shared.raw.prefetch(0);
-    this.#heardAt = performance.now();
+    this.#readUpTo = Math.max(this.#readUpTo, sentAt);
   }
 
-  async #publish(channel: Channel, message: Publication, deadline: number): Promise<Try> {
+  async #publish(channel: Channel, message: Publication, deadline: number, alone = false): Promise<Try> {
     const sentAt = performance.now();
     if (this.#blocked || sentAt >= deadline) throw new Error('the publish timeout passed before the message was sent');
     const verdict = await channel.publish(this.#exchange, message, Math.ceil(deadline - sentAt));
-    if (verdict === 'closed' || verdict === 'discarded') return this.#afterClosure(channel, message, verdict);
+    if (verdict === 'closed' || verdict === 'discarded') return this.#afterClosure(channel, message, verdict, alone);
     if (verdict === 'late') {
       if (this.#blocked) return unavailable(this.#blocked);
-      // Not a word on any channel since: the connection is dead, or holds a backlog that must not arrive late.
-      if (this.#heardAt < sentAt) this.#drop('it does not answer');
+      // Nothing later was answered either: the connection is dead, or holds a backlog that must not arrive late.
+      if (this.#readUpTo < sentAt) this.#drop('it does not answer');
       return unanswered(`${this.#broker} did not confirm in time`);
     }
-    this.#heardAt = performance.now();
+    this.#readUpTo = Math.max(this.#readUpTo, sentAt);
     this.#trust.passed(message);
     if (verdict === 'confirmed') return CONFIRMED;
     const route = `routing key ${quoted(message.routingKey)} on exchange ${quoted(this.#exchange)}`;
@@ -169,16 +202,17 @@ export class RabbitmqLink implements Link<Publication> {
     );
   }
 
-  #afterClosure(channel: Channel, message: Publication, verdict: 'closed' | 'discarded'): Try {
+  #afterClosure(channel: Channel, message: Publication, verdict: 'closed' | 'discarded', alone: boolean): Try {
     const { refusal } = channel;
     if (!refusal) return { ...unanswered(this.#lost ?? `${this.#broker} closed the channel`), routine: true };
     const cause = this.#said(refusal);
     if (refusal.code !== PRECONDITION_FAILED) this.#trust.refused(message);
-    // The fault may be a neighbour's. On a new connection each message goes alone, and gets its own answer.
-    if (channel === this.#shared) return { ...(verdict === 'closed' ? unanswered : unavailable)(cause), routine: true };
-    this.#heardAt = performance.now();
-    if (refusal.code === PRECONDITION_FAILED) return { kind: 'REJECTED_AFTER_BROKER', cause };
-    return unavailable(cause);
+    else if (!alone) this.#trust.forgetSize();
+    // The fault may be a neighbour's. Each message now goes alone, and gets its own answer.
+    if (!alone) return { ...(verdict === 'closed' ? unanswered : unavailable)(cause), routine: true };
+    if (refusal.code !== PRECONDITION_FAILED) return unavailable(cause);
+    // The code also covers rules of the broker or a plugin, which may refuse every message alike.
+    return { kind: 'REJECTED_AFTER_BROKER', cause, ...(!TOO_LARGE.test(refusal.text) && { unexplained: true }) };
   }
 
   #said({ code, text }: Refusal): string {

@@ -32,9 +32,18 @@ export class Trust {
     return this.#keys.size >= MAX_KEYS && performance.now() >= this.#suspicion.until;
   }
 
+  knows(routingKey: string): boolean {
+    return this.#keys.has(routingKey);
+  }
+
   passed({ body, routingKey }: Publication): void {
     this.#bytes = Math.max(this.#bytes, body.length);
     if (this.#keys.size < MAX_KEYS) this.#keys.add(routingKey);
+  }
+
+  /** The limit is lower than it was. */
+  forgetSize(): void {
+    this.#bytes = -1;
   }
 
   refused({ routingKey }: Publication): void {

@@ -6,6 +6,7 @@ conformance(kafkaBroker, {
   reservedHeaders: ['ce_id'],
   unfitTopics: ['a b', '..', '', 'é', 'a'.repeat(250)],
   unfitHeaders: [],
+  dropsRetries: true,
   nullBody: null,
   cloudEventPrefix: 'ce_',
   readCloudEvent: ({ headers, body }) => Kafka.toEvent({ headers, value: body.toString(), body: body.toString() }),

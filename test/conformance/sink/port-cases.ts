@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from 'vitest';
 import { type Broker, login, loginRef } from '../../support/brokers/broker.ts';
+import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { uniqueName } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
 import { message, openSink } from './direct.ts';
@@ -38,6 +39,15 @@ export function portCases(broker: () => Broker) {
     expect(outcome.kind).toBe('CONFIRMED');
     expect(outcome.count).toBeGreaterThan(0);
     expect(await stored()).toEqual(values.slice(0, outcome.count));
+  });
+
+  test('a request that was abandoned while packets were dropped never arrives', async () => {
+    const topic = uniqueName('late');
+    const { sink, proxy, create, read, secret } = broker();
+    await create(topic);
+    const secrets = { [loginRef.key]: secret(login.password) };
+    await abandonWhilePacketsDrop({ sink, port: proxy.port, topic, secrets, secretName: loginRef.name });
+    expect(apartFromWarmUp((await read(topic)).map(({ body }) => body))).toEqual(withoutLateCopies);
   });
 
   test('while the broker is silent, each run is answered within the publish timeout of its yes', async () => {

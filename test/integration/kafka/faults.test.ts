@@ -6,7 +6,7 @@ import { runProcess } from '../../support/process.ts';
 import { kafkaBrokers as brokers } from '../../support/servers.ts';
 import { repositoryRoot } from '../../support/tools.ts';
 import { METADATA, PRODUCE, startProxy, withCode } from './proxy.ts';
-import { consume, createTopic, message, openSink, patiently, send, texts, yes } from './support.ts';
+import { consume, createTopic, message, newTopicName, openSink, patiently, send, texts, yes } from './support.ts';
 
 const confirmed = { kind: 'CONFIRMED' };
 
@@ -28,7 +28,7 @@ async function proxied(context = {}) {
 const produces = (verdict) => (request) => (request.apiKey === PRODUCE ? verdict : 'pass');
 
 describe('a lost reply', () => {
-  test('is retried, the whole run again, and mayStart is asked once', async () => {
+  test('is retried, adds no duplicate, and mayStart is asked once', async () => {
     const topic = await createTopic(brokers);
     const { proxy, sink } = await proxied();
     proxy.nextProduces('lose-reply');
@@ -36,7 +36,7 @@ describe('a lost reply', () => {
     const outcome = await sink.publish([message(topic, 'k', '1'), message(topic, 'k', '2')], mayStart);
     expect(outcome).toMatchObject({ ...confirmed, count: 2 });
     expect(mayStart).toHaveBeenCalledOnce();
-    expect(await texts(brokers, topic)).toEqual(['1', '2', '1', '2']);
+    expect(await texts(brokers, topic)).toEqual(['1', '2']);
   });
 
   test('stays AMBIGUOUS although every later try is refused a connection', async () => {
@@ -141,7 +141,7 @@ describe('silence', () => {
 });
 
 describe("a partition's code", () => {
-  test.each([3, 6, 7, 19, 20, 56])('%i is retried with fresh metadata', async (code) => {
+  test.each([3, 6, 7, 8, 19, 20, 56, 89, 100])('%i is retried with fresh metadata', async (code) => {
     const { proxy, sink } = await proxied();
     proxy.nextProduces(withCode(code));
     expect(await send(sink, scratch, 'k', 'v')).toMatchObject(confirmed);
@@ -151,9 +151,12 @@ describe("a partition's code", () => {
   test.each([
     [7, { kind: 'AMBIGUOUS', outage: true }],
     [20, { kind: 'AMBIGUOUS', outage: true }],
+    [103, { kind: 'AMBIGUOUS', outage: true }],
+    [8, { kind: 'UNAVAILABLE' }],
     [19, { kind: 'UNAVAILABLE' }],
+    [89, { kind: 'UNAVAILABLE' }],
   ])('%i, if it lasts, gives %j', async (code, outcome) => {
-    const { proxy, sink } = await proxied({ publishTimeoutMs: code === 19 ? 600_000 : 2000 });
+    const { proxy, sink } = await proxied({ publishTimeoutMs: outcome.kind === 'UNAVAILABLE' ? 600_000 : 2000 });
     proxy.judge = produces(withCode(code));
     const cause = expect.stringMatching(code === 19 ? /min.insync.replicas/ : /Kafka/);
     expect(await send(sink, scratch, 'k', 'v')).toMatchObject({ ...outcome, cause });
@@ -163,7 +166,9 @@ describe("a partition's code", () => {
     [-1, { kind: 'AMBIGUOUS', outage: false }],
     [9999, { kind: 'AMBIGUOUS', outage: false }],
     [18, { kind: 'REJECTED_AFTER_BROKER' }],
-    [87, { kind: 'REJECTED_AFTER_BROKER' }],
+    [87, { kind: 'REJECTED_AFTER_BROKER', unexplained: true }],
+    [42, { kind: 'UNAVAILABLE' }],
+    [120, { kind: 'UNAVAILABLE' }],
     [29, { kind: 'UNAVAILABLE' }],
     [53, { kind: 'UNAVAILABLE' }],
     [76, { kind: 'UNAVAILABLE' }],
@@ -179,7 +184,7 @@ describe("a partition's code", () => {
     const { proxy, sink } = await proxied();
     proxy.nextProduces(withCode(6, (partition) => partition === 3));
     await Promise.all([send(sink, topic, 'a', 'sibling'), send(sink, topic, 'abc', 'moved')]);
-    expect((await texts(brokers, topic)).sort()).toEqual(['moved', 'moved', 'sibling']);
+    expect((await texts(brokers, topic)).sort()).toEqual(['moved', 'sibling']);
   });
 
   test.each([
@@ -191,6 +196,18 @@ describe("a partition's code", () => {
     proxy.nextProduces(spoil, withCode(29));
     expect(await send(sink, scratch, 'k', 'v')).toMatchObject({ kind: 'AMBIGUOUS' });
   });
+});
+
+test('a topic that collides with another is named as such, by a write and by a check', async () => {
+  const name = newTopicName();
+  const sink = openSink({ brokers });
+  expect(await sink.checkTopic(`${name}.a_b`)).toBeUndefined();
+  expect(await sink.checkTopic(`${name}.a_b`)).toBeUndefined();
+  const collision = expect.stringContaining(`"${name}_a.b" cannot be created beside "${name}.a_b"`);
+  expect(await sink.checkTopic(`${name}_a.b`)).toEqual(collision);
+  await expect.poll(() => send(sink, `${name}.a_b`, 'k', 'v'), patiently).toMatchObject(confirmed);
+  expect(await send(sink, `${name}_a.b`, 'k', 'v')).toEqual({ kind: 'UNAVAILABLE', cause: collision });
+  expect(await openSink({ brokers }).checkTopic(`${name}_a.b`)).toEqual(collision);
 });
 
 describe('connections', () => {
@@ -208,7 +225,12 @@ describe('connections', () => {
   });
 
   test('a server that is not Kafka is named as such', async () => {
-    const server = createServer((socket) => socket.resume().end('HTTP/1.1 400 Bad Request\r\n\r\n'));
+    const server = createServer((socket) =>
+      socket
+        .on('error', () => {})
+        .resume()
+        .end('HTTP/1.1 400 Bad Request\r\n\r\n'),
+    );
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void server.close());
     const sink = openSink({ brokers: [`127.0.0.1:${server.address().port}`] });

@@ -4,6 +4,8 @@ import { onTestFinished } from 'vitest';
 
 export const PRODUCE = 0;
 export const METADATA = 3;
+export const API_VERSIONS = 18;
+export const INIT_PRODUCER_ID = 22;
 
 export interface Request {
   apiKey: number;
@@ -14,9 +16,9 @@ export interface Request {
 
 /**
  * `lose-reply` hangs up once the broker has answered, and `mute` keeps that answer back. `swallow` forwards nothing.
- * A function may change the reply.
+ * `hold` forwards the request on `release`, whatever became of its sender. A function may change the reply.
  */
-export type Verdict = 'pass' | 'lose-reply' | 'mute' | 'swallow' | ((reply: Buffer) => Buffer);
+export type Verdict = 'pass' | 'lose-reply' | 'mute' | 'swallow' | 'hold' | ((reply: Buffer) => Buffer);
 
 function onFrames(socket: Socket, handle: (frame: Buffer) => void): void {
   let data = Buffer.alloc(0);
@@ -34,6 +36,7 @@ function onFrames(socket: Socket, handle: (frame: Buffer) => void): void {
 export async function startProxy(broker: string) {
   const [host, port] = broker.split(':') as [string, string];
   const open = new Set<Socket>();
+  const held: Buffer[] = [];
   let connections = 0;
 
   const server = createServer({ noDelay: true }, (client) => {
@@ -54,7 +57,8 @@ export async function startProxy(broker: string) {
       request = { apiKey: bytes.readInt16BE(4), connection, bytes };
       proxy.requests.push(request);
       verdict = proxy.judge(request);
-      if (verdict !== 'swallow') upstream.write(bytes);
+      if (verdict === 'hold') held.push(bytes);
+      else if (verdict !== 'swallow') upstream.write(bytes);
     });
     onFrames(upstream, (reply) => {
       // The first broker's port follows the header, the throttle time, the count, its id and its host.
@@ -76,6 +80,16 @@ export async function startProxy(broker: string) {
     nextProduces(...verdicts: Verdict[]) {
       proxy.judge = ({ apiKey }) => (apiKey === PRODUCE && verdicts.shift()) || 'pass';
     },
+    /** Resolves once the broker has answered each held request. */
+    async release() {
+      if (held.length === 0) throw new Error('no request was held');
+      for (const bytes of held.splice(0)) {
+        const socket = connect({ host, port: Number(port) });
+        socket.write(bytes);
+        await once(socket, 'data');
+        socket.destroy();
+      }
+    },
     stop() {
       server.close();
       for (const socket of open) socket.destroy();
@@ -96,3 +110,14 @@ export const withCode =
     }
     return reply;
   };
+
+/** The producer id, epoch and sequence of a Produce request's first batch. */
+export function stampOf({ bytes }: Request) {
+  const topicAt = 14 + bytes.readInt16BE(12) + 12;
+  const at = topicAt + 2 + bytes.readInt16BE(topicAt) + 12 + 43;
+  return {
+    id: Number(bytes.readBigInt64BE(at)),
+    epoch: bytes.readInt16BE(at + 8),
+    sequence: bytes.readInt32BE(at + 10),
+  };
+}

@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { AclOperationTypes, AclPermissionTypes, AclResourceTypes, ResourcePatternTypes } from 'kafkajs';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
+import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { createOutbox } from '../../support/outbox.ts';
 import { kafkaTool } from '../../support/private-servers.ts';
 import { scratchFolder } from '../../support/process.ts';
@@ -234,4 +235,13 @@ test('a relay shows no password or payload, whatever Kafka refuses', async () =>
   expect(await texts(kafka.brokers, open)).toEqual([expect.stringContaining(MARKER)]);
   expect(relay.output()).toContain('MESSAGE_TOO_LARGE');
   expect(shown.join() + relay.output()).not.toContain(MARKER);
+});
+
+test('a request that was abandoned under TLS never arrives', async () => {
+  const topic = await createTopic(kafka.brokers, 1, { 'cleanup.policy': 'compact' });
+  const address = kafka.address('TLS');
+  const sink = { kafka: { brokers: [address], tls } };
+  const secrets = { ca: kafka.certificates.ca.cert };
+  await abandonWhilePacketsDrop({ sink, port: Number(address.split(':')[1]), topic, secrets, secretName: 'kafka' });
+  expect(apartFromWarmUp(await texts(kafka.brokers, topic))).toEqual(withoutLateCopies);
 });

@@ -2,6 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
+import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import {
@@ -15,6 +16,7 @@ import {
   trusting,
 } from '../../conformance/sink/direct.ts';
 import { makeCertificates } from '../../support/certificates.ts';
+import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { createOutbox } from '../../support/outbox.ts';
 import { freePort } from '../../support/ports.ts';
 import { until } from '../../support/until.ts';
@@ -42,8 +44,8 @@ test('each status has its outcome, and no cause shows the query, the reason phra
   const sink = await sinkTo(origin, { url: `${origin}/{topic}?key=hush` });
   const expected = {
     CONFIRMED: [200, 201, 202, 204, 299],
-    UNAVAILABLE: [301, 302, 304, 307, 308, 401, 403, 404, 408, 429, 502, 503, 504],
-    REJECTED_AFTER_BROKER: [400, 405, 409, 410, 413, 415, 422, 431],
+    UNAVAILABLE: [301, 302, 304, 307, 308, 401, 403, 404, 405, 407, 408, 421, 425, 429, 502, 503, 504],
+    REJECTED_AFTER_BROKER: [400, 409, 410, 413, 415, 422, 431],
     AMBIGUOUS: [500, 501, 507, 599],
   };
   for (const [kind, statuses] of Object.entries(expected)) {
@@ -236,4 +238,27 @@ test('TLS checks the server, presents a client certificate, and picks up a rotat
   sink.rotate('ca', ca.cert);
   expect(await send(sink, 'a')).toEqual(confirmed);
   expect(requests.map(({ socket }) => socket.getPeerCertificate().subject.CN)).toEqual(['client']);
+});
+
+test('a request that was abandoned under TLS never arrives', async () => {
+  const { ca, broker } = await makeCertificates();
+  const { origin, requests } = await serve(undefined, broker);
+  const sink = { http: { url: origin, tls: trusting } };
+  await abandonWhilePacketsDrop({ sink, port: Number(new URL(origin).port), topic: 'a', secrets: { ca: ca.cert } });
+  expect(apartFromWarmUp(requests.map(({ body }) => body))).toEqual(withoutLateCopies);
+});
+
+test("a probe's connection and an idle one are closed without a reset", async () => {
+  const endings = [];
+  const server = createServer((socket) => {
+    socket.on('data', () => socket.write('HTTP/1.1 204 No Content\r\nKeep-Alive: timeout=3\r\n\r\n'));
+    socket.on('end', () => endings.push('closed')).on('error', ({ code }) => endings.push(code));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const sink = await sinkTo(`http://127.0.0.1:${server.address().port}`);
+  await sink.probe();
+  expect(await send(sink, 'a')).toEqual(confirmed);
+  await until('both connections have ended', () => endings.length === 2);
+  expect(endings).toEqual(['closed', 'closed']);
 });

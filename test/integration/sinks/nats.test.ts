@@ -13,6 +13,7 @@ import {
 import { startFaultyProxy } from '../../support/brokers/faulty-proxy.ts';
 import { natsAdmin } from '../../support/brokers/nats.ts';
 import { makeCertificates } from '../../support/certificates.ts';
+import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { freePort } from '../../support/ports.ts';
 import { startNats } from '../../support/private-nats.ts';
 import { until } from '../../support/until.ts';
@@ -208,4 +209,13 @@ test('TLS checks the server, presents a client certificate, and is never dropped
   await expect((await open({ tls: trusting }, { ca: ca.cert })).probe()).rejects.toThrow(/certificate/);
   const byName = await open({ servers: [`localhost:${server.port}`], tls: identified }, { ...client, ca: ca.cert });
   await expect(byName.probe()).rejects.toThrow(/does not match/);
+});
+
+test('a request that was abandoned under TLS never arrives', async () => {
+  const { ca, broker } = await makeCertificates();
+  const config = (at) => `tls { cert_file: "${at}/cert", key_file: "${at}/key", timeout: 30 }`;
+  const { server, admin } = await setUp({ files: broker, config }, { tls: { ca: ca.cert, host: '127.0.0.1' } });
+  const sink = { nats: { servers: [server.address], tls: trusting } };
+  await abandonWhilePacketsDrop({ sink, port: server.port, topic: 'orders', secrets: { ca: ca.cert } });
+  expect(apartFromWarmUp((await admin.read('orders')).map(({ body }) => body))).toEqual(withoutLateCopies);
 });

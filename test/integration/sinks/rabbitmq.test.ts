@@ -1,14 +1,16 @@
+import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { confirmed, failed, identified, openSink, ref, send, trusting } from '../../conformance/sink/direct.ts';
 import { startFaultyProxy } from '../../support/brokers/faulty-proxy.ts';
 import { exchange, rabbitmqAdmin } from '../../support/brokers/rabbitmq.ts';
 import { makeCertificates } from '../../support/certificates.ts';
+import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { freePort } from '../../support/ports.ts';
 import { type PrivateRabbitmq, startRabbitmq } from '../../support/private-rabbitmq.ts';
 import { until } from '../../support/until.ts';
 
 const password = 'p@ss/w:rd#%é';
-const users = ['guest', 'client', 'narrow'];
+const users = ['guest', 'client', 'narrow', 'demoted'];
 const everything = { configure: '.*', write: '.*', read: '.*' };
 const definitions = {
   vhosts: [{ name: '/' }, { name: 'shop/eu' }],
@@ -16,6 +18,7 @@ const definitions = {
   permissions: [
     { user: 'guest', vhost: '/', ...everything },
     { user: 'client', vhost: '/', ...everything },
+    { user: 'demoted', vhost: '/', ...everything },
     { user: 'client', vhost: 'shop/eu', ...everything },
     { user: 'narrow', vhost: '/', configure: '^$', write: '^amq\\.topic$', read: '^$' },
   ],
@@ -130,6 +133,26 @@ test('a forbidden routing key is UNAVAILABLE, and costs the others nothing', asy
   expect(proxy.opened()).toBe(1);
 });
 
+test('a right that is withdrawn from one busy key costs another key no duplicate', async () => {
+  await admin.create('kept', { 'x-queue-type': 'quorum' });
+  await admin.create('withdrawn');
+  const { sink, proxy } = await watched('demoted');
+  let sent = 0;
+  async function round() {
+    const topics = Array.from({ length: 40 }, (_, i) => (i % 10 === 9 ? 'withdrawn' : 'kept'));
+    const outcomes = await Promise.all(topics.map((topic) => send(sink, topic)));
+    expect(outcomes.filter((_, i) => topics[i] === 'kept')).toEqual(Array(36).fill(confirmed));
+    sent += 36;
+    return outcomes.some(({ cause }) => /403.*withdrawn/.test(cause));
+  }
+  expect(await round()).toBe(false);
+  await server.ctl('set_topic_permissions', 'demoted', exchange, '^kept$', '.*');
+  // A channel remembers a right until it has been idle for a while.
+  await until('the broker refuses the key', async () => (await round()) || setTimeout(2000, false));
+  expect(await bodies('kept')).toHaveLength(sent);
+  expect(proxy.opened()).toBe(1);
+});
+
 /** A sink that has seen so many keys pass that new ones share a channel. */
 async function pastTheKeysTriedAlone(queue: string) {
   await admin.create(queue, { 'x-queue-type': 'quorum' });
@@ -213,6 +236,14 @@ test('TLS checks the server, and a client certificate can be the login', async (
   await expect((await open(url)).probe()).rejects.toThrow(/certificate/);
   const external = await open(`amqps://127.0.0.1:${tlsPort}`, { tls: identified }, { ...client, ca: ca.cert });
   expect(await send(external, 'secure')).toEqual(confirmed);
+});
+
+test('a request that was abandoned under TLS never arrives', async () => {
+  await admin.create('late');
+  const sink = { rabbitmq: { urlSecretRef: ref('url'), exchange, tls: trusting } };
+  const secrets = { url: urlOf('client', tlsPort).replace('amqp:', 'amqps:'), ca: certificates.ca.cert };
+  await abandonWhilePacketsDrop({ sink, port: tlsPort, topic: 'late', secrets });
+  expect(apartFromWarmUp(await bodies('late'))).toEqual(withoutLateCopies);
 });
 
 test('a URL that cannot be used is explained, and never shown', async () => {
