@@ -8,17 +8,23 @@ const maxRound = { events: 100_000, aggregates: 25_000 };
 const pageSize = 5000;
 const maxExamples = 5;
 
+/** Why a replay might leave an aggregate on an older event. */
+const objections = ['inFlight', 'unknownOrder', 'laterUnconfirmed', 'laterReaped'] as const;
+export type Objection = (typeof objections)[number];
+
 export interface Tally {
   events: number;
   aggregates: number;
   /** Events that no relay confirmed. */
   leftOut: number;
   /** The aggregates that were left alone, because a replay might have left them on an older event. */
-  refused: Record<'inFlight' | 'unknownOrder', { count: number; examples: string[] }>;
+  refused: Record<Objection, { count: number; examples: string[] }>;
 }
 
 export interface ReplayRequest extends ChangeRequest<Tally> {
   readonly filters: ReplayFilters;
+  /** Also replays the aggregates of which a consumer may have a later event than the replay would send. */
+  readonly evenIfUnsure?: boolean | undefined;
   /** Is told just before the first change, so that a replay which is interrupted can be resumed. */
   readonly onStart?: ((resumeWith: PinnedTimes) => void) | undefined;
 }
@@ -33,18 +39,25 @@ export interface Replayed {
 /** Queues retained events again: of each aggregate, the first that matches and all after it. */
 export async function replayEvents(driver: Driver, request: ReplayRequest): Promise<Replayed> {
   const { filters, dryRun = false, signal } = request;
-  if (!hasFilters(filters)) throw new RequestRefused('NoFilter', 'a replay needs at least one filter');
+  if (!hasFilters(filters) && !filters.interrupted)
+    throw new RequestRefused('NoFilter', 'a replay needs at least one filter');
   return withAdminStore(driver, { access: 'write', signal }, async (store) => {
     const { suffixes, times } = await store.planReplay({ filters });
-    const foreseen = await foresee(suffixes, filters);
+    const foreseen = await foresee(suffixes, request);
     if (dryRun || foreseen.aggregates === 0) return { dryRun, tally: foreseen, resumeWith: times };
 
     await requireConsent(request, foreseen);
-    if (!(await store.lockReplay()).locked) {
+    const lock = await store.lockReplay();
+    if (!lock.locked) {
       throw new RequestRefused('ReplayRunning', 'another replay of this table is running: wait for it to end');
     }
     request.onStart?.(times);
-    const tally = await carryOut(store, suffixes, (done) => request.onProgress?.({ done, total: foreseen.events }));
+    const tally = await carryOut(
+      store,
+      suffixes,
+      (suffix) => objectionTo(suffix, request, lock.reapedThrough),
+      (done) => request.onProgress?.({ done, total: foreseen.events }),
+    );
     return { dryRun, tally, resumeWith: times };
   });
 }
@@ -53,24 +66,41 @@ const emptyTally = (): Tally => ({
   events: 0,
   aggregates: 0,
   leftOut: 0,
-  refused: { inFlight: { count: 0, examples: [] }, unknownOrder: { count: 0, examples: [] } },
+  refused: Object.fromEntries(
+    objections.map((why) => [why, { count: 0, examples: [] as string[] }]),
+  ) as Tally['refused'],
 });
 
-function refuse(tally: Tally, why: keyof Tally['refused'], aggregate: string): void {
+function refuse(tally: Tally, why: Objection, aggregate: string): void {
   if (tally.refused[why].count++ < maxExamples) tally.refused[why].examples.push(aggregate);
 }
 
 const hasWork = (suffix: Suffix): boolean => suffix.confirmed > 0 || suffix.held;
 
+/** Leaves out a send that is under way, which passes. The reaper may have gone on since the plan, to `reapedThrough`. */
+function objectionTo(
+  suffix: Suffix,
+  { evenIfUnsure }: ReplayRequest,
+  reapedThrough = Number.NEGATIVE_INFINITY,
+): Objection | undefined {
+  if (suffix.unordered) return 'unknownOrder';
+  if (evenIfUnsure || !hasWork(suffix)) return undefined;
+  if (suffix.endsUnconfirmed) return 'laterUnconfirmed';
+  const overtaken = suffix.wholeAt !== null && suffix.wholeAt <= reapedThrough;
+  return suffix.mayBeCutShort || overtaken ? 'laterReaped' : undefined;
+}
+
 /** What the replay would do now. It fails on an aggregate that was named and is not there. */
-async function foresee(plan: Held<Suffix>, filters: ReplayFilters): Promise<Tally> {
+async function foresee(plan: Held<Suffix>, request: ReplayRequest): Promise<Tally> {
+  const { filters } = request;
   const tally = emptyTally();
   // A run that resumes another rightly finds nothing of the aggregates that are done.
-  const unseen = new Set(filters.publishedBefore ? [] : filters.aggregate);
+  const unseen = new Set(filters.publishedBefore || filters.interrupted ? [] : filters.aggregate);
   for await (const page of plan.pages(pageSize)) {
     for (const suffix of page) {
       unseen.delete(suffix.aggregate);
-      if (suffix.unordered) refuse(tally, 'unknownOrder', suffix.aggregate);
+      const objection = objectionTo(suffix, request);
+      if (objection) refuse(tally, objection, suffix.aggregate);
       else if (suffix.inFlight && hasWork(suffix)) refuse(tally, 'inFlight', suffix.aggregate);
       else {
         tally.events += suffix.confirmed;
@@ -89,7 +119,12 @@ async function foresee(plan: Held<Suffix>, filters: ReplayFilters): Promise<Tall
   return tally;
 }
 
-async function carryOut(store: AdminStore, plan: Held<Suffix>, onProgress: (events: number) => void): Promise<Tally> {
+async function carryOut(
+  store: AdminStore,
+  plan: Held<Suffix>,
+  examine: (suffix: Suffix) => Objection | undefined,
+  onProgress: (events: number) => void,
+): Promise<Tally> {
   const tally = emptyTally();
   let round: Suffix[] = [];
   let eventsInRound = 0;
@@ -108,7 +143,8 @@ async function carryOut(store: AdminStore, plan: Held<Suffix>, onProgress: (even
 
   for await (const page of plan.pages(pageSize)) {
     for (const suffix of page) {
-      if (suffix.unordered) refuse(tally, 'unknownOrder', suffix.aggregate);
+      const objection = examine(suffix);
+      if (objection) refuse(tally, objection, suffix.aggregate);
       else if (!hasWork(suffix)) tally.leftOut += suffix.unconfirmed;
       else {
         round.push(suffix);

@@ -110,6 +110,8 @@ export function addDayTwoCommands(program: Command): void {
     ),
   )
     .option('--published-before <time>', 'to resume: pass over what a replay begun at this time has done', parseMoment)
+    .option('--interrupted', 'only finish the aggregates that an interrupted replay holds back')
+    .option('--even-if-unsure', 'also replay an aggregate whose last delivered event may not be among those sent')
     .action(async (options) => {
       boundHeap();
       await (await import('./replay.ts')).replay(options);

@@ -6,12 +6,15 @@ import { toJson } from '../spec/printable.ts';
 import { type ChangeOptions, onTerminal, withDriver } from './admin.ts';
 import { counted, write } from './terminal.ts';
 
-export async function replay(options: ChangeOptions & ReplayFilters): Promise<void> {
-  if (!hasFilters(options))
-    throw new ConfigError('say what to replay, with --aggregate, --since, --until or --event-type');
+export async function replay(
+  options: ChangeOptions & ReplayFilters & { readonly evenIfUnsure?: boolean },
+): Promise<void> {
+  if (!hasFilters(options) && !options.interrupted)
+    throw new ConfigError('say what to replay, with --aggregate, --since, --until, --event-type or --interrupted');
   await withDriver(options, async (driver) => {
     const { dryRun, tally, resumeWith } = await replayEvents(driver, {
       filters: options,
+      evenIfUnsure: options.evenIfUnsure,
       ...onTerminal<Tally>(options, 'event', (foreseen) => `Publish ${scope(foreseen)} again?`),
       onStart: (times) => console.error(`If this is interrupted, run it again with ${flagsOf(times)}`),
     });
@@ -27,13 +30,18 @@ function flagsOf({ since, until, publishedBefore }: PinnedTimes): string {
     .join(' ');
 }
 
-function describeRefusals({ refused: { inFlight, unknownOrder } }: Tally, runAgain: string): string[] {
+function describeRefusals({ refused }: Tally, runAgain: string): string[] {
+  const { inFlight, unknownOrder, laterUnconfirmed, laterReaped } = refused;
+  const unless = `if consumers may end on an older event, ${runAgain} and add --even-if-unsure`;
   const named = ({ count, examples }: typeof inFlight): string =>
     `${counted(count, 'aggregate')} (${examples.map((id) => `"${id}"`).join(', ')}${count > examples.length ? ', …' : ''})`;
   return [
     inFlight.count > 0 && `${named(inFlight)} with an event in flight: ${runAgain}`,
     unknownOrder.count > 0 &&
       `${named(unknownOrder)} with no known order, because events from before the table was adopted match: pass a later --since`,
+    laterUnconfirmed.count > 0 &&
+      `${named(laterUnconfirmed)} whose last event was skipped or marked by hand, and may have been delivered: ${unless}`,
+    laterReaped.count > 0 && `${named(laterReaped)} whose last event may have been reaped: ${unless}`,
   ].filter((refusal) => refusal !== false);
 }
 

@@ -96,6 +96,8 @@ export type Resolution =
 export interface ReplayFilters extends Filters {
   /** Passes over the aggregates that an earlier run, begun at this time, has replayed. */
   readonly publishedBefore?: Moment;
+  /** Takes only the aggregates that an interrupted replay holds back. */
+  readonly interrupted?: boolean;
 }
 
 /** A replay's times as RFC 3339 text. With them a later run chooses the same events, whereas an age would have moved on. */
@@ -120,7 +122,18 @@ export interface Suffix {
   readonly inFlight: boolean;
   /** A row that matches was history when the table was adopted. */
   readonly unordered: boolean;
+  /** Behind the last event that would be sent is an unconfirmed one, which a consumer may have. */
+  readonly endsUnconfirmed: boolean;
+  /** An event behind that one may have been reaped. */
+  readonly mayBeCutShort: boolean;
+  /** Any event behind that one was published at this time or later, in epoch milliseconds. Null if none would be sent. */
+  readonly wholeAt: number | null;
 }
+
+export type ReplayLock =
+  | { readonly locked: false }
+  /** No event that was published after `reapedThrough` has been reaped. */
+  | { readonly locked: true; readonly reapedThrough: number };
 
 export interface AdminStoreOptions {
   /** Which rights the role must have. */
@@ -165,8 +178,8 @@ export interface AdminStore {
   planReplay(query: {
     readonly filters: ReplayFilters;
   }): Promise<{ readonly suffixes: Held<Suffix>; readonly times: PinnedTimes }>;
-  /** Takes the table's replay lock until this store closes, unless another store has it. */
-  lockReplay(): Promise<{ readonly locked: boolean }>;
+  /** Takes the table's replay lock until this store closes, unless another store has it. Nothing is reaped meanwhile. */
+  lockReplay(): Promise<ReplayLock>;
   /**
    * Queues the confirmed events of these suffixes again, and those that a relay sends meanwhile, so that no aggregate
    * ends on an older event than the last one delivered. It leaves alone, and names, the aggregates that were in flight.

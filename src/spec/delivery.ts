@@ -63,6 +63,6 @@ export const reaperSchema = z.strictObject({
   retention: duration('36500d')
     .optional()
     .describe(
-      'How long after `occurred_at` a PUBLISHED row is kept. Unset, that is 7 days on a table that the migrations created, and for ever on an adopted one.',
+      'How long a row is kept after it was published or skipped. Unset, that is 7 days on a table that the migrations created, and for ever on an adopted one.',
     ),
 });

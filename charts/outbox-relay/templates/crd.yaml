@@ -1411,7 +1411,7 @@ spec:
                         - rule: self.matches('[1-9]') && (int('0' + self.find('[0-9]+[dD]').lowerAscii().replace('d', '')) * 86400000 + duration('0s' + self.find('([0-9]+([.][0-9]+)?(ms|[hmsHMS]))+').lowerAscii()).getMilliseconds()) <= 604800000
                           message: write a duration above zero and at most 7d
                     retention:
-                      description: How long after `occurred_at` a PUBLISHED row is kept. Unset, that is 7 days on a table that the migrations created, and for ever on an adopted one.
+                      description: How long a row is kept after it was published or skipped. Unset, that is 7 days on a table that the migrations created, and for ever on an adopted one.
                       type: string
                       maxLength: 32
                       x-kubernetes-validations:

@@ -10,7 +10,7 @@ import type { Ordering, Queryable } from './queryable.ts';
 import { hiddenRows, missingGrants, missingSchemaGrant, type Right, relayRights } from './rights.ts';
 
 /** The number of the last migration that this relay needs. Later ones only add, so it runs on those too. */
-export const requiredVersion = 5;
+export const requiredVersion = 6;
 
 export interface Schema {
   readonly version: number;

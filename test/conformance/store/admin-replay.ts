@@ -2,8 +2,9 @@ import { expect, test } from 'vitest';
 import { replayEvents } from '../../../src/admin/replay.ts';
 import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
+import { ago, hour, reap } from './requests.ts';
 
-const confirmed = { status: 'PUBLISHED', published_at: '2024-01-01T00:00:00Z', attempt_count: 1 };
+const confirmed = { status: 'PUBLISHED', published_at: ago(24 * hour), attempt_count: 1 };
 const inFlight = { status: 'IN_FLIGHT', next_attempt_at: '2099-01-01T00:00:00Z' };
 const ofA = { filters: { aggregate: ['a'] } };
 
@@ -77,6 +78,78 @@ export default function replayCases({ createOutbox }: Harness) {
     expect(await queued(outbox)).toBe('b1 c1 b2 c2');
   });
 
+  const all = { filters: { since: '2000-01-01T00:00:00Z' } };
+  const refusedFor = ({ tally }, why) => tally.refused[why].examples.toSorted().join(' ');
+
+  test.each(['Insertion', 'OccurredAt'])(
+    'refuses an aggregate that ends on an unconfirmed event which may have arrived (%s)',
+    async (ordering) => {
+      const outbox = await createOutbox({ ordering });
+      const skipped = { status: 'PUBLISHED', skipped_at: new Date(), attempt_count: 1 };
+      const refusedOnce = { ...skipped, last_error: 'REJECTED_AFTER_BROKER: too large' };
+      await outbox.add('a1 b1 c1 d1 e1 f1 g1', confirmed);
+      await outbox.add('a2 g2', { status: 'PUBLISHED' });
+      await outbox.add('b2', { ...skipped, last_error: 'AMBIGUOUS: no answer' });
+      await outbox.add('c2', { ...refusedOnce, replay_count: 1 });
+      await outbox.add('d2', { ...refusedOnce, attempt_count: 2 });
+      await outbox.add('e2', refusedOnce);
+      await outbox.add('f2', { ...skipped, attempt_count: 0 });
+      await outbox.add('g3', confirmed);
+      const driver = await outbox.driver();
+      expect(refusedFor(await replayEvents(driver, all), 'laterUnconfirmed')).toBe('a b c d');
+      expect(await queued(outbox)).toBe('e1 f1 g1 g3');
+      await replayEvents(driver, { ...ofA, evenIfUnsure: true });
+      expect(await queued(outbox)).toBe('a1 e1 f1 g1 g3');
+    },
+  );
+
+  test('a backdated event is kept as long as the one before it, and is replayed behind it', async () => {
+    const outbox = await createOutbox();
+    await outbox.add('a0', { ...confirmed, occurred_at: ago(24 * hour) });
+    await outbox.add('a1', { ...confirmed, published_at: ago(0) });
+    await outbox.add('a2', { ...confirmed, published_at: ago(0), occurred_at: ago(48 * hour) });
+    expect(await reap(await outbox.openStore(), hour)).toBe(1);
+    await replayEvents(await outbox.driver(), ofA);
+    expect(await queued(outbox)).toBe('a1 a2');
+  });
+
+  test.each(['before the plan', 'while a person is asked'])(
+    'refuses an aggregate whose last event was reaped ahead of the others, %s',
+    async (when) => {
+      const outbox = await createOutbox();
+      await outbox.add('a1 a2', confirmed);
+      await outbox.add('b1', { ...confirmed, published_at: ago(0) });
+      async function reapPart() {
+        const lock = await outbox.lock('a1');
+        expect(await reap(await outbox.openStore(), hour)).toBe(1);
+        await lock.rollback();
+        return true;
+      }
+      const driver = await outbox.driver();
+      if (when === 'before the plan') {
+        await reapPart();
+        expect(refusedFor(await replayEvents(driver, { ...all, dryRun: true }), 'laterReaped')).toBe('a');
+      }
+      const confirm = when === 'before the plan' ? undefined : reapPart;
+      expect(refusedFor(await replayEvents(driver, { ...all, confirm }), 'laterReaped')).toBe('a');
+      expect(await queued(outbox)).toBe('b1');
+    },
+  );
+
+  test.each(['Insertion', 'OccurredAt'])(
+    'refuses an aggregate whose last event was marked by hand and then reaped (%s)',
+    async (ordering) => {
+      const outbox = await createOutbox({ ordering });
+      const late = { ...confirmed, occurred_at: ago(3 * hour), published_at: ago(0) };
+      await outbox.add('a1 b1', late);
+      await outbox.add('a2 c1', { status: 'PUBLISHED', occurred_at: ago(2 * hour) });
+      await outbox.add('c2', { ...late, occurred_at: ago(0) });
+      expect(await reap(await outbox.openStore(), hour)).toBe(2);
+      expect(refusedFor(await replayEvents(await outbox.driver(), all), 'laterReaped')).toBe('a');
+      expect(await queued(outbox)).toBe('b1 c2');
+    },
+  );
+
   /** Starts a replay of a1 and a2, during whose first transaction a relay sends a3 and starts to send a4. */
   async function overtakenReplay(signal?: AbortSignal) {
     const outbox = await createOutbox();
@@ -96,6 +169,7 @@ export default function replayCases({ createOutbox }: Harness) {
 
   test('holds an aggregate back until the send that is under way has ended, and queues what slipped through', async () => {
     const { outbox, replaying } = await overtakenReplay();
+    expect(await reap(await outbox.openStore(), hour), 'nothing is reaped beside a replay').toBe(0);
     await outbox.update('a4', confirmed);
     expect(await replaying).toMatchObject({ tally: { events: 4, aggregates: 1 } });
     expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);
@@ -108,8 +182,22 @@ export default function replayCases({ createOutbox }: Harness) {
     await expect(replaying).rejects.toBe(stopping.signal.reason);
     await outbox.update('a4', confirmed);
     expect(await heldBack(outbox)).toBe('a1');
+    expect((await outbox.row('a1')).next_attempt_at.getUTCFullYear()).toBeGreaterThan(2500);
+    await outbox.add('b1', confirmed);
     // The lock goes once the server has noticed that its client has.
-    await until('a replay runs', () => replayEvents(driver, ofA));
+    await until('a replay runs', () => replayEvents(driver, { filters: { interrupted: true } }));
     expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);
+  });
+
+  test('an interrupted replay is not finished once an event that slipped through it may have been reaped', async () => {
+    const stopping = new AbortController();
+    const { outbox, driver, replaying } = await overtakenReplay(stopping.signal);
+    stopping.abort(new Error('the page was closed'));
+    await expect(replaying).rejects.toBe(stopping.signal.reason);
+    await outbox.update('a4', { ...confirmed, published_at: new Date() });
+    const store = await outbox.openStore();
+    await until('the later events are reaped', async () => (await reap(store, 1)) >= 0 && !(await outbox.row('a4')));
+    expect(refusedFor(await replayEvents(driver, { filters: { interrupted: true } }), 'laterReaped')).toBe('a');
+    expect(await heldBack(outbox)).toBe('a1');
   });
 }

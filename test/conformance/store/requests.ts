@@ -11,3 +11,7 @@ export const request = (aggregateId, fields = {}) => ({
 });
 
 export const idsOf = ({ runs }) => runs.map(({ rows }) => rows.map(({ eventId }) => eventId));
+
+/** Makes one pass of the reaper, and resolves to the number of rows that it deleted. */
+export const reap = async (store, retentionMs) =>
+  (await Array.fromAsync(store.reap(retentionMs))).reduce((sum, rows) => sum + rows, 0);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { statuses } from '../../../src/outbox/store.ts';
 import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
-import { ago, hour, written } from './requests.ts';
+import { ago, hour, reap, written } from './requests.ts';
 
 export default function leaderCases({ createOutbox }: Harness) {
   test('the lease has one holder, until it is released or runs out', async () => {
@@ -29,10 +29,38 @@ export default function leaderCases({ createOutbox }: Harness) {
     await outbox.add('revived', { status: 'PUBLISHED', ...old });
     const person = await outbox.begin();
     await person.update('revived', { status: 'DEAD' });
-    expect(await Array.fromAsync((await outbox.openStore()).reap(hour))).toEqual([1]);
+    expect(await reap(await outbox.openStore(), hour)).toBe(1);
     await person.commit();
     const left = (await outbox.rows()).map(({ event_id }) => event_id);
     expect(left).toEqual(['PENDING', 'IN_FLIGHT', 'FAILED', 'DEAD', 'young', 'revived']);
+  });
+
+  test('age counts from the publication or the skip, and from occurred_at only where a row has neither', async () => {
+    const outbox = await createOutbox();
+    const times = { long: '-infinity', old: ago(2 * hour), young: ago(0), ahead: ago(-hour), never: 'infinity' };
+    for (const [name, occurred_at] of Object.entries(times)) {
+      const row = { status: 'PUBLISHED', occurred_at };
+      await outbox.add(`neither-${name}`, row);
+      for (const column of ['published_at', 'skipped_at']) {
+        await outbox.add(`kept-${column}-${name}`, { ...row, [column]: times.young });
+        await outbox.add(`gone-${column}-${name}`, { ...row, [column]: times.old });
+      }
+    }
+    expect(await reap(await outbox.openStore(), hour)).toBe(12);
+    const left = (await outbox.rows()).map(({ event_id }) => event_id).filter((id) => !id.startsWith('kept'));
+    expect(left).toEqual(['neither-young', 'neither-ahead', 'neither-never']);
+  });
+
+  test('the reaper gets past many rows of one moment that are to stay, in bounded batches', async () => {
+    const outbox = await createOutbox();
+    const rows = (prefix: string, columns) =>
+      Array.from({ length: 2100 }, (_, n) => ({ event_id: `${prefix}${n}`, status: 'PUBLISHED', ...columns }));
+    const [occurred_at, old] = [ago(3 * hour), ago(2 * hour)];
+    await outbox.insert(rows('k', { occurred_at, published_at: ago(0) }));
+    await outbox.insert(rows('g', { occurred_at, published_at: old }));
+    await outbox.add('last', { status: 'PUBLISHED', occurred_at: old, published_at: old });
+    const batches = await Array.fromAsync((await outbox.openStore()).reap(hour));
+    expect(batches.filter((size) => size > 0)).toEqual([2000, 100, 1]);
   });
 
   test('the backlog counts each status, the blocked aggregates and the lag', async () => {

@@ -75,6 +75,37 @@ test('refuses an aggregate that is in flight or has no known order, and resumes 
   expect(['a', 'b', 'h'].map(outbox.received)).toEqual(['a1 a1', 'b1 b2 b1 b2', 'h2 h2']);
 });
 
+test('after an upgrade, it refuses the aggregates whose last event the earlier release may have reaped', async () => {
+  const outbox = await outboxWithHook();
+  await outbox.query(`UPDATE outbox_event_relay_state SET schema_version = 4, owner = 'default/orders';
+    ALTER TABLE outbox_event_relay_state DROP reaped_through, DROP reaped_undated, DROP unrecorded_until, DROP unrecorded_seq`);
+  await outbox.add('a1 c1', confirmed);
+  expect((await outbox.cli(['migrate'])).code).toBe(0);
+  // The earlier release runs until the rollout has ended, and takes a backdated event.
+  await outbox.add('a2 b1', confirmed);
+  await outbox.query("DELETE FROM outbox_event WHERE event_id = 'a2'");
+  const replay = (...flags) => outbox.json(['replay', '--since', '1h', ...flags]);
+  expect(await replay('--dry-run')).toMatchObject({ code: 1, aggregates: 1, refused: { laterReaped: { count: 2 } } });
+
+  await outbox.start();
+  await outbox.add('c2');
+  await outbox.drained();
+  // From now on, a gap in the numbers is a rollback.
+  await outbox.query("SELECT nextval('outbox_event_relay_seq')");
+  expect(await replay('--yes')).toMatchObject({
+    code: 1,
+    aggregates: 2,
+    stderr: expect.stringMatching(/\("a"\) whose last event may have been reaped: .*--even-if-unsure/),
+  });
+  await outbox.drained();
+  expect(['a', 'b', 'c'].map(outbox.received)).toEqual(['', 'b1', 'c2 c1 c2']);
+  expect(await outbox.json(['replay', '--aggregate', 'a', '--even-if-unsure', '--yes'])).toMatchObject({
+    code: 0,
+    events: 1,
+  });
+  expect(await outbox.json(['replay', '--interrupted', '--yes'])).toMatchObject({ code: 0, events: 0 });
+});
+
 test('the flags that resume a replay pin its ages', async () => {
   const outbox = await outboxWithHook();
   await outbox.query(

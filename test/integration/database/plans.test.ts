@@ -4,6 +4,7 @@ import { tuning } from '../../../src/stores/common/tuning.ts';
 import { onGeneratedColumns } from '../../../src/stores/postgres/indexed.ts';
 import { namesOf } from '../../../src/stores/postgres/names.ts';
 import { createReads } from '../../../src/stores/postgres/store/reads.ts';
+import { hour, reap } from '../../conformance/store/requests.ts';
 import { startPooler } from '../../support/database-access.ts';
 import { createDatabase } from '../../support/outbox.ts';
 import { openPool, openStore, origins, outboxThatWas } from '../../support/store.ts';
@@ -68,8 +69,9 @@ onEachVersion((newDatabase) => {
       expect(await turn(store)).toBe(23);
       clock.mockRestore();
       await store.close();
-      // Two reads of due rows, a look at the head of each, and a few for each claimed row.
-      expect((await countersAfter(outbox, 23)).read).toBeLessThan(4 * tuning.minRows + 200);
+      // Two reads of due rows, a look at the head of each, a few for each claimed row, and the reaper's one
+      // look at each retained row, whose bound has a test of its own.
+      expect((await countersAfter(outbox, 23)).read).toBeLessThan(4 * tuning.minRows + 200 + 5000);
     },
   );
 
@@ -83,6 +85,28 @@ onEachVersion((newDatabase) => {
     expect((await countersAfter(outbox, 500)).heapOnly).toBe(500);
   });
 });
+
+test.each(origins)(
+  'a pass of the reaper reads a bounded part of the retained rows, and the next goes on (%s)',
+  async (origin) => {
+    const outbox = await outboxThatWas(origin, spec);
+    await outbox.query(`ALTER TABLE outbox_event SET (autovacuum_enabled = false);
+    INSERT INTO outbox_event (event_id, aggregate_id, event_type, status, occurred_at, published_at, payload)
+    SELECT n, n, 't', 'PUBLISHED', now() + n * interval '1 ms', CASE n WHEN 70000 THEN '2020-01-01Z' ELSE now() END, '1'
+    FROM generate_series(1, 70000) n`);
+    const store = await openStore(outbox);
+    expect([await reap(store, hour), await reap(store, hour)]).toEqual([0, 1]);
+    await store.close();
+    const read = await until('the counters are flushed', async () => {
+      const [counters] = await outbox.query(
+        `SELECT n_tup_del::int AS deleted, (seq_tup_read + idx_tup_fetch)::int AS read
+       FROM pg_stat_user_tables WHERE relname = 'outbox_event'`,
+      );
+      return counters.deleted === 1 && counters.read;
+    });
+    expect(read).toBeLessThan(72_000);
+  },
+);
 
 test('a direct connection keeps statements, and none is left behind a pooler', async () => {
   const db = await createDatabase();

@@ -65,7 +65,7 @@ export async function openAdminStore(
         times: await pinTimes(admin, filters),
         suffixes: inSteps(await planReplay(admin, filters)),
       })),
-    lockReplay: () => step(async () => ({ locked: await lockReplay(admin) })),
+    lockReplay: () => step(() => lockReplay(admin)),
     replaySuffixes: ({ suffixes }) => step(() => replaySuffixes(admin, suffixes)),
     close: () => session.close(),
   };

@@ -1,4 +1,6 @@
+import pg from 'pg';
 import type { Held, Moment, PinnedTimes, ReplayFilters, Suffix } from '../../../outbox/admin-store.ts';
+import { groupOf } from '../reaped.ts';
 import { isHeld } from '../waits.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
@@ -7,6 +9,13 @@ import { aggregateOf, indexedStatusOf, orderOf, timeText } from './sql.ts';
 /** Conditions on the row `e`. The status tests match no index: a replay reads the table through. */
 export const isConfirmed =
   "(e.status || '' = 'PUBLISHED' AND e.published_at IS NOT NULL AND e.skipped_at IS NULL AND e.relay_seq IS NOT NULL)";
+
+/** No time ends a hold, since only a replay can tell that it is safe to. Its end says when it began. */
+export const holdFor = "interval '365000 days'";
+
+/** A skipped row that was never sent, or whose only send was refused. After any other, a consumer may have it. */
+const neverArrived = `(e.skipped_at IS NOT NULL AND coalesce(e.replay_count, 0) = 0 AND e.outage_at IS NULL AND (
+  e.last_error IS NULL AND coalesce(e.attempt_count, 0) = 0 OR e.last_error LIKE 'REJECTED%' AND e.attempt_count = 1)) IS TRUE`;
 
 /** Whether the row `e` is in the suffix `s`. */
 export function inSuffix(admin: Admin): string {
@@ -32,10 +41,14 @@ export async function pinTimes(
 export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<Held<Suffix>> {
   const { session, names } = admin;
   const parameters = new Parameters();
-  const status = `${indexedStatusOf(admin, 'e')} = 'PUBLISHED'`;
+  const status = filters.interrupted ? 'false' : `${indexedStatusOf(admin, 'e')} = 'PUBLISHED'`;
   const published = filters.publishedBefore
     ? `${status} AND (e.relay_seq IS NULL OR e.published_at < ${parameters.moment(filters.publishedBefore)})`
     : status;
+  const resent = `${inSuffix(admin)} AND (${isConfirmed} OR e.status <> 'PUBLISHED' AND e.replay_count > 0)`;
+  const unconfirmed = `${inSuffix(admin)} AND e.status = 'PUBLISHED' AND NOT ${isConfirmed}`;
+  const place =
+    admin.ordering === 'Insertion' ? 'e.relay_seq' : 'ARRAY[extract(epoch FROM e.occurred_at), e.relay_seq]';
   // No index leads from an aggregate to its published rows, so a loop would read the table once for each.
   await session.query('SET LOCAL enable_nestloop = off');
   return hold(
@@ -44,14 +57,46 @@ export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<
        SELECT DISTINCT ON (1) ${aggregateOf('e')} AS aggregate, e.occurred_at, e.relay_seq
        FROM ${names.table} e WHERE (${published} OR ${isHeld}) AND ${condition(filters, parameters)}
        ORDER BY 1, e.relay_seq IS NOT NULL, ${orderOf(admin, 'e')}
+     ), suffix AS (
+       SELECT s.aggregate, s.occurred_at, s.relay_seq,
+         count(*) FILTER (WHERE ${inSuffix(admin)} AND ${isConfirmed}) AS confirmed,
+         count(*) FILTER (WHERE ${unconfirmed}) AS unconfirmed,
+         bool_or(${isHeld}) AS held, bool_or(e.status = 'IN_FLIGHT') AS in_flight,
+         max(${place}) FILTER (WHERE ${unconfirmed} AND NOT ${neverArrived}) > max(${place}) FILTER (WHERE ${resent}) AS ends_unconfirmed,
+         max(e.relay_seq) FILTER (WHERE ${resent}) AS last_seq, max(e.occurred_at) FILTER (WHERE ${resent}) AS last_occurred_at,
+         max(CASE WHEN ${isHeld} THEN e.next_attempt_at - ${holdFor} ELSE e.published_at END) FILTER (WHERE ${resent}) AS whole_at
+       FROM s JOIN ${names.table} e ON ${aggregateOf('e')} = s.aggregate
+       GROUP BY s.aggregate, s.occurred_at, s.relay_seq
      )
-     SELECT s.aggregate, s.occurred_at::text AS "firstOccurredAt", s.relay_seq::text AS "firstSeq",
-       s.relay_seq IS NULL AS unordered,
-       count(*) FILTER (WHERE ${inSuffix(admin)} AND ${isConfirmed})::float8 AS confirmed,
-       count(*) FILTER (WHERE ${inSuffix(admin)} AND e.status = 'PUBLISHED' AND NOT ${isConfirmed})::float8 AS unconfirmed,
-       coalesce(bool_or(${isHeld}), false) AS held, bool_or(e.status = 'IN_FLIGHT') AS "inFlight"
-     FROM s JOIN ${names.table} e ON ${aggregateOf('e')} = s.aggregate
-     GROUP BY s.aggregate, s.occurred_at, s.relay_seq`,
+     SELECT aggregate, occurred_at::text AS "firstOccurredAt", relay_seq::text AS "firstSeq", relay_seq IS NULL AS unordered,
+       confirmed::float8, unconfirmed::float8, held IS TRUE AS held, in_flight AS "inFlight",
+       ends_unconfirmed IS TRUE AS "endsUnconfirmed", (${mayBeCutShort(admin)}) IS TRUE AS "mayBeCutShort",
+       date_part('epoch', whole_at) * 1000 AS "wholeAt"
+     FROM suffix`,
     parameters.values,
   );
+}
+
+/** Whether, by the reaper's record, a row behind the end of a `suffix` may have been deleted. */
+function mayBeCutShort({ names, ordering }: Admin): string {
+  const recorded = (column: string): string => `(SELECT ${column} FROM ${names.state})`;
+  // Joined with nothing, the value is unpacked once and not for each suffix.
+  const undatedSeq = `(${recorded("reaped_undated || '{}'")} ->> ${groupOf('aggregate')})::bigint`;
+  const passed = `whole_at <= ${recorded('reaped_through')}`;
+  // An earlier release deleted in this very order.
+  if (ordering === 'OccurredAt') {
+    return `${passed} OR ${undatedSeq} IS NOT NULL AND last_occurred_at <= ${recorded('reaped_through')}`;
+  }
+  // What an earlier release deleted has left only a gap in the numbers, as a rollback does. No row has the number 0.
+  const limit = recorded(
+    `coalesce(unrecorded_seq, pg_sequence_last_value(${pg.escapeLiteral(names.sequence)}::regclass), 0)`,
+  );
+  const lastMissing = `(
+    SELECT max(seq) - 1 FROM (
+      SELECT seq, lag(seq) OVER (ORDER BY seq) AS before FROM (
+        SELECT relay_seq FROM ${names.table} WHERE relay_seq <= ${limit} UNION ALL VALUES (0), (${limit} + 1)
+      ) numbers (seq)
+    ) steps WHERE seq - before > 1)`;
+  return `${passed} OR ${undatedSeq} > last_seq
+    OR CASE WHEN whole_at <= ${recorded("coalesce(unrecorded_until, 'infinity')")} THEN last_seq < ${lastMissing} END`;
 }

@@ -1,20 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Suffix } from '../../../outbox/admin-store.ts';
+import type { ReplayLock, Suffix } from '../../../outbox/admin-store.ts';
+import { reaperLock } from '../reaped.ts';
 import { isHeld } from '../waits.ts';
-import { inSuffix, isConfirmed } from './replay-plan.ts';
+import { holdFor, inSuffix, isConfirmed } from './replay-plan.ts';
 import type { Admin } from './session.ts';
 import { aggregateOf, indexedStatusOf, orderOf } from './sql.ts';
 
-/** How long an aggregate stays held back if the command dies and nobody runs it again. */
-const holdFor = "interval '10 minutes'";
-
 const suffixes = 'unnest($1::text[], $2::timestamptz[], $3::bigint[]) s (aggregate, occurred_at, relay_seq)';
 
-/** Held until the session closes. Two replays at once would let go of each other's aggregates. */
-export async function lockReplay({ session, names }: Admin): Promise<boolean> {
+/**
+ * Held until the session closes. Two replays at once would let go of each other's aggregates, and the reaper could
+ * take an aggregate's last event while its earlier ones are being queued.
+ */
+export async function lockReplay({ session, names }: Admin): Promise<ReplayLock> {
   const key = `outbox-relay replay ${names.table}`;
   const { rows } = await session.query('SELECT pg_try_advisory_lock(hashtextextended($1, 0)) AS held', [key]);
-  return rows[0]?.held;
+  if (!rows[0]?.held) return { locked: false };
+  await session.query('SELECT pg_advisory_lock(hashtextextended($1, 0))', [reaperLock(names)]);
+  const record = await session.query(
+    `SELECT date_part('epoch', coalesce(reaped_through, '-infinity')) * 1000 AS through FROM ${names.state}`,
+  );
+  return { locked: true, reapedThrough: record.rows[0]?.through };
 }
 
 /**
@@ -105,7 +111,7 @@ async function holdBack(admin: Admin, values: unknown[]): Promise<void> {
   await followIndexes(admin, true);
   await session.query(
     `UPDATE ${names.table} e SET next_attempt_at = now() + ${holdFor}
-     WHERE e.next_attempt_at < now() + ${holdFor} AND e.status || '' = 'PENDING' AND e.ctid = ANY (ARRAY(
+     WHERE e.next_attempt_at < now() + ${holdFor} / 2 AND e.status || '' = 'PENDING' AND e.ctid = ANY (ARRAY(
        SELECT first.ctid FROM ${suffixes}, LATERAL (
          SELECT e.ctid FROM ${names.table} e
          WHERE ${aggregateOf('e')} = s.aggregate AND ${indexedStatusOf(admin, 'e')} <> 'PUBLISHED' AND ${inSuffix(admin)}

@@ -22,7 +22,7 @@ import { releaseLease } from './lease.ts';
 import type { Checked, Outbox } from './outbox.ts';
 import { createOwnership } from './owner.ts';
 import { createReads } from './reads.ts';
-import { reap } from './reap.ts';
+import { createReaper } from './reap.ts';
 import { checkSequence, demandRenumbering } from './sequence.ts';
 import { createSettle } from './settle.ts';
 import { createTokens } from './tokens.ts';
@@ -142,6 +142,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     readAll: async <Row>(text: string, values: unknown[]) => (await readAll(text, values)).rows[0] as Row,
     inFlightTimeout: settings.inFlightTimeout,
   });
+  const reap = createReaper();
   const finder = new DueFinder(reads, systemClock, settings.batchSize);
 
   return {

@@ -28,7 +28,10 @@ export function announce(outbox: Outbox, durationMs: number, { lease }: { lease:
       relays = ${otherRelays} || jsonb_build_object(
         'holder', $1::text, 'owner', $3::text, 'installation', $4::text, 'stream', $5::text, 'until', ${epochMs(until)}),
       lease_holder = CASE WHEN ${takes} THEN $1 ELSE lease_holder END,
-      lease_expires_at = CASE WHEN ${takes} THEN ${until} ELSE lease_expires_at END
+      lease_expires_at = CASE WHEN ${takes} THEN ${until} ELSE lease_expires_at END,
+      -- Only the holder reaps, so from here on the reaper's record is whole.
+      unrecorded_until = coalesce(unrecorded_until, CASE WHEN ${takes} THEN now() END),
+      unrecorded_seq = coalesce(unrecorded_seq, CASE WHEN ${takes} THEN ${lastValue('$6')} END)
     RETURNING (${takes}) IS TRUE AS held, renumbering, ${lastValue('$6')}::text AS sequence, ${ownerRecordColumns}`;
   const values = [holder, durationMs, identity.owner, identity.installation, identity.stream, names.sequence, lease];
   return rowOf(database, { text, values }, Math.max(1000, durationMs / 3));

@@ -1,25 +1,105 @@
-import { type Checked, milliseconds, opaqueStatus, rowOf } from './outbox.ts';
+import { groupOf, reaperLock } from '../reaped.ts';
+import { aggregateKey, type Checked, milliseconds, opaqueStatus, rowOf } from './outbox.ts';
 
 const batchSize = 2000;
+/** How many rows that are to stay a walk may read in one pass. It goes on from there in the next. */
+const maxPassedOver = 50_000;
 
-export async function* reap(
-  { database, names, indexed, unchanged }: Checked,
-  retentionMs: number,
-): AsyncIterable<number> {
-  // Each batch starts where the last one ended, or it would wade through the index entries of all those before.
-  const text = `
-    WITH reaped AS (
+const agesFrom = 'coalesce(greatest(published_at, skipped_at), occurred_at)';
+const cutoff = `now() - ${milliseconds('$2')}`;
+const isExpired = `${agesFrom} < ${cutoff}`;
+
+/** A place in the index of retained rows, which is on `occurred_at`. */
+interface Place {
+  readonly comparison: '>=' | '>';
+  readonly time: string;
+}
+
+const beginning: Place = { comparison: '>=', time: '-infinity' };
+
+/** Goes round and round one part of that index. */
+interface Walk {
+  readonly part: string;
+  place: Place;
+  allowance: number;
+}
+
+interface Batch {
+  readonly permitted: boolean;
+  readonly seen: number;
+  readonly seenTo: string;
+  readonly deleted: number;
+  readonly deletedTo: string;
+}
+
+/**
+ * Gives the function that makes one pass. A row's age counts from its publication, but an index on that would slow
+ * every event down. Nearly all expired rows also occurred before the cutoff, and nearly all that did are expired, so
+ * one walk takes that part of the index. Another looks through the rest, for events that were dated ahead.
+ */
+export function createReaper(): (outbox: Checked, retentionMs: number) => AsyncIterable<number> {
+  const walks: Walk[] = [
+    // Its first round is whole, or a relay that often restarts might never get past many backdated rows.
+    { part: `occurred_at < ${cutoff}`, place: beginning, allowance: Number.POSITIVE_INFINITY },
+    { part: `occurred_at >= ${cutoff}`, place: beginning, allowance: maxPassedOver },
+  ];
+  return async function* (outbox, retentionMs) {
+    for (const walk of walks) {
+      for (let passedOver = 0, ended = false; !ended && passedOver < walk.allowance; ) {
+        const values = [walk.place.time, retentionMs, reaperLock(outbox.names)];
+        const batch = await rowOf<Batch>(outbox.database, { text: statement(outbox, walk), values });
+        if (!batch.permitted) return;
+        const next = placeAfter(batch);
+        ended = next === undefined;
+        walk.place = next ?? beginning;
+        if (ended) walk.allowance = maxPassedOver;
+        passedOver += batch.seen - batch.deleted;
+        yield batch.deleted;
+      }
+    }
+  };
+}
+
+/** Undefined at the end. A batch that starts from here need not wade through the index entries of those before. */
+function placeAfter({ seen, seenTo, deleted, deletedTo }: Batch): Place | undefined {
+  if (deleted === batchSize) return { comparison: '>=', time: deletedTo };
+  return seen === batchSize ? { comparison: '>', time: seenTo } : undefined;
+}
+
+/**
+ * Deletes the expired among the next rows, and adds them to the record. Those rows include all that share the last
+ * one's time, since no place lies between them.
+ */
+function statement({ names, indexed, unchanged }: Checked, { part, place }: Walk): string {
+  const retained = `${names.table} WHERE ${indexed.status} = 'PUBLISHED'`;
+  return `
+    WITH permit AS MATERIALIZED (
+      SELECT pg_try_advisory_xact_lock_shared(hashtextextended($3, 0)) AS permitted
+    ), seen AS MATERIALIZED (
+      SELECT count(*)::int AS rows, max(occurred_at) AS last, min(occurred_at) FILTER (WHERE expired) AS first_expired
+      FROM (
+        SELECT occurred_at, ${isExpired} AS expired FROM ${retained} AND ${part} AND occurred_at ${place.comparison} $1
+        ORDER BY occurred_at LIMIT ${batchSize}
+      ) next
+    ), reaped AS (
       DELETE FROM ${names.table}
-      WHERE ${unchanged} AND ${opaqueStatus} = 'PUBLISHED' AND ctid = ANY (ARRAY(
-        SELECT ctid FROM ${names.table}
-        WHERE ${indexed.status} = 'PUBLISHED' AND occurred_at >= $1 AND occurred_at < now() - ${milliseconds('$2')}
+      WHERE (SELECT permitted FROM permit) AND ${unchanged} AND ${opaqueStatus} = 'PUBLISHED'
+        AND ${isExpired} AND ctid = ANY (ARRAY(
+        SELECT ctid FROM ${retained} AND ${isExpired}
+          AND occurred_at BETWEEN (SELECT coalesce(first_expired, last) FROM seen) AND (SELECT last FROM seen)
         ORDER BY occurred_at LIMIT ${batchSize} FOR UPDATE SKIP LOCKED
       ))
-      RETURNING occurred_at
+      RETURNING occurred_at, ${agesFrom} AS aged_from, ${groupOf(aggregateKey)} AS aggregates,
+        CASE WHEN published_at IS NULL AND skipped_at IS NULL THEN relay_seq END AS undated_seq
+    ), recorded AS (
+      UPDATE ${names.state} SET reaped_through = greatest(reaped_through, (SELECT max(aged_from) FROM reaped)),
+        reaped_undated = coalesce(reaped_undated || (
+          SELECT jsonb_object_agg(aggregates, greatest(seq, (reaped_undated ->> aggregates)::bigint))
+          FROM (SELECT aggregates, max(undated_seq) AS seq FROM reaped WHERE undated_seq IS NOT NULL GROUP BY 1) undated
+        ), reaped_undated)
+      WHERE EXISTS (SELECT FROM reaped)
     )
-    SELECT count(*)::int AS rows, to_json(max(occurred_at)) AS reached FROM reaped`;
-  for (let batch = { rows: batchSize, reached: '-infinity' }; batch.rows === batchSize; ) {
-    batch = await rowOf(database, { text, values: [batch.reached, retentionMs] });
-    yield batch.rows;
-  }
+    SELECT permitted, seen.rows AS seen, to_json(seen.last) AS "seenTo", (SELECT count(*)::int FROM reaped) AS deleted,
+      (SELECT to_json(max(occurred_at)) FROM reaped) AS "deletedTo"
+    FROM permit, seen`;
 }

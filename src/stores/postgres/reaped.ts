@@ -1,0 +1,15 @@
+// What the reaper and a replay agree on. The state table holds the reaper's record:
+//
+// - `reaped_through` is the latest time from which a deleted row's age counted. An aggregate that has an event which
+//   was published after it has lost no later event that was published or skipped.
+// - `reaped_undated` is for the rows that had neither time, and so may go before earlier ones. It gives the highest
+//   `relay_seq` among them, for each of a bounded number of groups of aggregates.
+// - `unrecorded_until` and `unrecorded_seq` are the time and the sequence's value at which the record begins. They are
+//   NULL while an earlier release, which reaped by `occurred_at` alone, may still be at work.
+import type { Names } from './names.ts';
+
+/** The key in `reaped_undated` of an aggregate id in the "C" collation. */
+export const groupOf = (aggregate: string): string => `(hashtextextended(${aggregate}, 0) & 4095)::text`;
+
+/** Names the advisory lock that a replay holds, and without a share of which the reaper deletes nothing. */
+export const reaperLock = ({ table }: Names): string => `outbox-relay reap ${table}`;
