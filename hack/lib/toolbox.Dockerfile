@@ -7,7 +7,9 @@ FROM docker.io/library/docker:28.2.2-cli AS docker
 FROM docker.io/mambaorg/micromamba:2 AS micromamba
 
 FROM docker.io/library/debian:bookworm-slim
-RUN apt-get update \
+# Java's package fails to install where a slim image lacks the folder of manual pages.
+RUN mkdir -p /usr/share/man/man1 \
+  && apt-get update \
   && apt-get install --yes --no-install-recommends ca-certificates git iproute2 kcat make maven openssl procps \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=docker /usr/local/bin/docker /usr/local/bin/

@@ -11,6 +11,12 @@ test.for(Object.keys(machines))('make demo relays its events and removes its clu
   expect(/^host kind create/m.test(machine.calls())).toBe(name === 'Debian');
 });
 
+test('where make is missing, as on a new WSL2, the toolbox has it', () => {
+  const machine = createMachine(machines['WSL2 with Docker Desktop']);
+  const result = machine.run('rm "$(command -v make)" && hack/toolbox make demo');
+  expect(result).toEqual(succeeded("Each order's events are in sequence"));
+});
+
 describe('on a Mac', () => {
   test('make test lints and runs both sets of tests, where pods can reach them', () => {
     const machine = createMachine(machines['a Mac']);
