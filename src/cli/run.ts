@@ -1,4 +1,5 @@
 import type { Sink } from '../outbox/sink.ts';
+import { type BuildRelay, createMovingRelay } from '../relay/moving.ts';
 import { createRelay } from '../relay/relay.ts';
 import { createSink } from '../sinks/index.ts';
 import { settingsOf } from '../spec/settings.ts';
@@ -28,21 +29,19 @@ export async function run(options: RunOptions): Promise<void> {
   const { resource, credentials } = config;
   const { spec } = resource;
   const settings = settingsOf(spec);
-  const store = await (await loadDriver(config)).createStore({ log });
+  const driver = await loadDriver(config);
   const tracing = await startTracing(resource, log);
-  const sinks = new Map<string, Sink>();
-  for (const sink of spec.sinks) {
-    sinks.set(
-      sink.name,
-      tracing.traced(
-        await createSink(sink, { credentials, publishTimeoutMs: settings.publishTimeout, now: store.now }),
-        sink,
-      ),
-    );
-  }
-
   const metrics = createMetrics();
-  const relay = createRelay({ resource, store, sinks, log, meter: metrics.meter, stop: stopping.signal });
+  const build: BuildRelay = async ({ onMoved, ...parts }) => {
+    const store = await driver.createStore({ log, onMoved });
+    const sinks = new Map<string, Sink>();
+    for (const sink of spec.sinks) {
+      const context = { credentials, publishTimeoutMs: settings.publishTimeout, now: store.now };
+      sinks.set(sink.name, tracing.traced(await createSink(sink, context), sink));
+    }
+    return createRelay({ ...parts, resource, store, sinks, log, meter: metrics.meter });
+  };
+  const relay = await createMovingRelay(build, log, stopping.signal);
   const server = await serve(relay, metrics, options.port, options.host);
   log.info({ port: server.port }, 'listening');
   try {

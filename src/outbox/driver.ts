@@ -22,8 +22,11 @@ export interface DriverOptions {
  * loaded when the part is first asked for. A setting or a Secret that is wrong is a ConfigError in every part.
  */
 export interface Driver {
-  /** The relay's side. It connects when it is opened. */
-  createStore(options: { readonly log: Log }): Promise<Store>;
+  /**
+   * The relay's side. It connects when it is opened, and keeps to one server: once the URL leads to another, it calls
+   * `onMoved`. Close it then, and ask for the next, which takes over this process's lease and claims.
+   */
+  createStore(options: { readonly log: Log; readonly onMoved?: (why: string) => void }): Promise<Store>;
   /** Connects, and throws a SchemaFault unless the role can work on the table. */
   openAdminStore(options: AdminStoreOptions): Promise<AdminStore>;
   createMigrator(): Promise<Migrator>;

@@ -25,6 +25,8 @@ export interface RelayParts {
   readonly meter: Meter;
   /** On abort, sends under way finish and every other claimed row is handed back. */
   readonly stop: AbortSignal;
+  /** The process has run on another database, and so waits for whatever is wrong with this one to be mended. */
+  readonly hasMoved?: boolean;
   readonly clock?: Clock;
   /** Draws the jitter of retries, in [0, 1). */
   readonly random?: () => number;
@@ -78,7 +80,7 @@ export function createRelay(parts: RelayParts): Relay {
         problems.database('open', undefined);
         return table;
       } catch (error) {
-        if (error instanceof Refusal || error instanceof ConfigError) throw error;
+        if (!parts.hasMoved && (error instanceof Refusal || error instanceof ConfigError)) throw error;
         problems.database('open', error);
         await pause(clock, tuning.reopenMs, stop);
       }

@@ -11,6 +11,7 @@ export interface Rule {
 const simulated = (file, name) => [`test/simulation/${file}.test.ts`, ...(name ? ['-t', name] : [])];
 const conformance = (name, origin = 'created') => [`test/conformance/store/postgres/${origin}.test.ts`, '-t', name];
 const connecting = (name) => ['test/integration/database/connecting.test.ts', '-t', name];
+const moving = (name) => ['test/integration/relay/moving.test.ts', '-t', name];
 const inFolder = (folder) => (name, file, find, replace, tests) => ({
   name,
   file: `${folder}/${file}.ts`,
@@ -125,6 +126,14 @@ export const rules: readonly Rule[] = [
     'handovers > 0 ?', 'false ?', conformance('handover works once')),
   postgres('another routing waits for the first', 'store/owner',
     " && !vacant", ' && false', conformance('another routing waits')),
+  postgres('a pool keeps to one server', 'one-server',
+    'this.#bound && (this.#bound.lineage', 'false && (this.#bound.lineage', moving('another server is a move.*directly')),
+  postgres("a pooler's other server is noticed", 'pool',
+    ' + server.pin(client)', '', ['test/integration/database/one-server.test.ts']),
+  postgres('a URL that names another server is a move', 'moves',
+    'placeOf(url) !== placeOf(known)', 'false', moving('reported and waited for')),
+  postgres('a change of table is held', 'former-table',
+    'if (await isOwn(table))', 'if (false)', ['test/integration/relay/identity.test.ts', '-t', 'change of table']),
   postgres('a claim waits for a sequence that is behind', 'store/guard',
     ')} >= ', ')} >= 0 * ', ['test/integration/database/sequence.test.ts']),
   postgres('a claim waits for a renumbering', 'store/guard',

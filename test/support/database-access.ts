@@ -39,6 +39,7 @@ auth_type = any
 pool_mode = ${mode}
 min_pool_size = 3
 server_round_robin = 1
+server_login_retry = 1
 `;
   const folder = scratchFolder({ 'pgbouncer.ini': settings }, unprivileged);
   const pooler = startProcess(`${toolFolder('pgbouncer')}/pgbouncer`, [`${folder.path}/pgbouncer.ini`], unprivileged);

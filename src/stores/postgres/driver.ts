@@ -5,13 +5,14 @@ import type { Session } from './admin/session.ts';
 import type { Parameters } from './connection/parameters.ts';
 import type { Database } from './pool.ts';
 import type { Queryable } from './queryable.ts';
+import type { Process } from './store/process.ts';
 
 /** The ways to a PostgreSQL, whether it is across the network or in this process. */
 export interface Server {
   /** What the relay's URL says, if the server has one. */
   urlParameters?(): Promise<Parameters>;
   /** For the relay. */
-  createPool(defaultTimeoutMs: number): Database;
+  createPool(defaultTimeoutMs: number, onMoved?: (why: string) => void): Database;
   /** For a command. The signal ends the connection. */
   openSession(signal: AbortSignal | undefined): Promise<Session>;
   /** For a migration, with the relay's login or with the one that migrates. */
@@ -28,10 +29,15 @@ export interface Connection extends Queryable {
 
 /** Each part is imported when it is asked for, so that a relay spends no memory on the others. */
 export function driverOn(server: Server, resource: OutboxRelay, installation?: string): Driver {
+  let self: Process | undefined;
   return {
-    async createStore({ log }) {
-      const { createStore } = await import('./store/index.ts');
-      return createStore(resource, server.createPool(settingsOf(resource.spec).statementTimeout), log, installation);
+    async createStore({ log, onMoved }) {
+      const [{ createStore }, { createProcess }] = [
+        await import('./store/index.ts'),
+        await import('./store/process.ts'),
+      ];
+      self = self ? { ...self, mayHaveLeftClaims: true } : createProcess(installation);
+      return createStore(resource, server.createPool(settingsOf(resource.spec).statementTimeout, onMoved), log, self);
     },
     openAdminStore: async (options) => (await import('./admin/index.ts')).openAdminStore(server, resource, options),
     createMigrator: async () => (await import('./migrate/index.ts')).createMigrator(server, resource, installation),

@@ -1,7 +1,11 @@
 import type { Driver, DriverOptions } from '../../outbox/driver.ts';
+import { settingsOf } from '../../spec/settings.ts';
 import { type Connect, type ConnectorOptions, connector, resolveUrl } from './connect.ts';
 import { HostChoice } from './connection/choice.ts';
+import type { DatabaseUrl } from './connection/url.ts';
 import { driverOn, type Server } from './driver.ts';
+import { watchForMove } from './moves.ts';
+import { OneServer } from './one-server.ts';
 import { createPool } from './pool.ts';
 
 /** The driver for a PostgreSQL across the network. */
@@ -9,9 +13,17 @@ export function createDriver({ resource, credentials, databaseUrl, installation 
   const options = { database: resource.spec.database, credentials, databaseUrl };
   const choice = new HostChoice();
   const connectFor = (purpose: ConnectorOptions['purpose']): Connect => connector({ ...options, purpose }, choice);
+  const readUrl = (): Promise<DatabaseUrl> => resolveUrl({ ...options, purpose: 'relay' });
+  const probeMs = settingsOf(resource.spec).lease;
   const server: Server = {
-    urlParameters: async () => (await resolveUrl({ ...options, purpose: 'relay' })).parameters,
-    createPool: (defaultTimeoutMs) => createPool(connectFor('relay'), defaultTimeoutMs),
+    urlParameters: async () => (await readUrl()).parameters,
+    createPool(defaultTimeoutMs, onMoved) {
+      const [connect, server, closed] = [connectFor('relay'), new OneServer(onMoved), new AbortController()];
+      const pool = createPool(connect, defaultTimeoutMs, server);
+      if (onMoved) void watchForMove({ readUrl, connect, server, probeMs, stop: closed.signal });
+      const { close } = pool;
+      return Object.assign(pool, { close: () => close().finally(() => closed.abort()) });
+    },
     openSession: async (signal) => (await import('./admin/session.ts')).openSession(connectFor('command'), signal),
     async openConnection(purpose) {
       const { isPooledByTransaction } = await import('./migrate/pooler.ts');

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { RowRefused } from '../../outbox/store.ts';
 import { describeDatabaseError } from './errors.ts';
+import { failedPin, OneServer } from './one-server.ts';
 import { Plans } from './plans.ts';
 
 export interface Statement {
@@ -15,7 +16,7 @@ export interface Statement {
 export interface Database {
   /** Runs the statements in one READ COMMITTED transaction, and gives the rows of each once it has committed. */
   transaction(statements: readonly Statement[], timeoutMs?: number): Promise<unknown[][]>;
-  /** Grows whenever a connection is lost, after which the server at the other end may be another. */
+  /** Grows whenever a connection is lost, after which the server may have restarted. It is never another one. */
   readonly losses: number;
   close(): Promise<void>;
 }
@@ -51,6 +52,7 @@ export function begin(timeoutMs: number): string {
 export function createPool(
   connect: (extra: pg.ClientConfig) => Promise<pg.Client>,
   defaultTimeoutMs: number,
+  server = new OneServer(),
 ): Database {
   const all = new Map<pg.Client, Plans>();
   const idle: pg.Client[] = [];
@@ -62,6 +64,7 @@ export function createPool(
 
   function discard(client: pg.Client): void {
     if (!all.delete(client)) return;
+    server.forget(client);
     losses++;
     if (idle.includes(client)) idle.splice(idle.indexOf(client), 1);
     client.connection.stream.destroy();
@@ -81,6 +84,7 @@ export function createPool(
       try {
         const client = await connect({ pipeline: true });
         client.on('error', () => discard(client)).on('end', () => discard(client));
+        await server.admit(client);
         all.set(client, new Plans(client));
         if (!closed) return client;
         discard(client);
@@ -98,7 +102,7 @@ export function createPool(
 
   return {
     get losses() {
-      return losses;
+      return losses + server.restarts;
     },
     async transaction(statements, timeoutMs = defaultTimeoutMs) {
       const client = await acquire();
@@ -112,18 +116,22 @@ export function createPool(
 
       const { stream } = client.connection;
       stream.cork();
-      const replies = plans.send(begin(timeoutMs), [...statements, { text: 'COMMIT' }]);
+      const replies = plans.send(begin(timeoutMs) + server.pin(client), [...statements, { text: 'COMMIT' }]);
       stream.uncork();
       const results = await Promise.allSettled(replies);
       clearTimeout(timer);
 
       const error: unknown = results.find((result) => result.status === 'rejected')?.reason;
       if (error && (!(error instanceof pg.DatabaseError) || spoilsConnection.has(error.code))) discard(client);
+      const strayed = results[0]?.status === 'rejected' && failedPin(error);
+      // A new connection finds out whether the server has restarted, or is another.
+      if (strayed) for (const each of [client, ...idle]) discard(each);
       if (all.has(client)) {
         idle.push(client);
         waiting.shift()?.();
       }
       if (silent) throw new Error(`the database gave no answer for ${Math.round((timeoutMs + silenceMs) / 1000)} s`);
+      if (strayed) throw new Error('the server behind the pooler has restarted, or is another');
       if (error) throw classify(error);
       return results.slice(1, -1).map((result) => (result.status === 'fulfilled' ? result.value.rows : []));
     },

@@ -15,6 +15,8 @@ const needsDirect =
   'migrations need a direct connection, and this one goes through a pooler in transaction mode: ' +
   'set database.migrationUrlSecretRef to the URL of the server itself';
 
+const onStandby = 'and the database is a read-only standby: migrate its primary, or promote it';
+
 export function createMigrator(server: Server, resource: OutboxRelay, installation?: string): Migrator {
   const { database, ordering } = resource.spec;
   const names = namesOf(database);
@@ -42,10 +44,12 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
         return (await connection.query('SELECT current_user AS role')).rows[0]?.role as string;
       });
       await using('migration', async (connection) => {
-        // Such a pooler is no fault where there is nothing to migrate.
-        if (await connection.isPooledByTransaction()) {
+        // Neither a standby nor such a pooler is a fault where there is nothing to migrate.
+        const standby = (await connection.query('SELECT pg_is_in_recovery() AS standby')).rows[0]?.standby;
+        if (standby || (await connection.isPooledByTransaction())) {
           return checkSchema(connection, names, ordering, { runMigrate }).catch((error) => {
             if (!(error instanceof SchemaFault) || error.fix !== runMigrate) throw error;
+            if (standby) throw new MigrationRefused('Unsuitable', `${error.problem}, ${onStandby}`, { cause: error });
             throw new MigrationRefused('NeedsDirectConnection', needsDirect, { cause: error });
           });
         }

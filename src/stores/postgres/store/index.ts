@@ -1,5 +1,3 @@
-import { randomBytes } from 'node:crypto';
-import { hostname } from 'node:os';
 import { systemClock } from '../../../outbox/clock.ts';
 import type { Log } from '../../../outbox/log.ts';
 import type { Store } from '../../../outbox/store.ts';
@@ -21,27 +19,27 @@ import { createClaim } from './claim.ts';
 import { releaseLease } from './lease.ts';
 import type { Checked, Outbox } from './outbox.ts';
 import { createOwnership } from './owner.ts';
+import { createProcess, handBackLeftClaims } from './process.ts';
 import { createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
 import { checkSequence, demandRenumbering } from './sequence.ts';
 import { createSettle } from './settle.ts';
-import { createTokens } from './tokens.ts';
 import { createWatch } from './watch.ts';
 
 const maxPatienceMs = 3_600_000;
 /** To read a whole backlog in an index's order would fetch each of its pages many times. */
 const pageByPage = [{ text: 'SET LOCAL enable_bitmapscan = on' }, { text: 'SET LOCAL enable_indexscan = off' }];
 
-export function createStore(resource: OutboxRelay, database: Database, log: Log, installation?: string): Store {
+export function createStore(resource: OutboxRelay, database: Database, log: Log, self = createProcess()): Store {
   const { spec } = resource;
   const settings = settingsOf(spec);
   const outbox: Outbox = {
     database,
     names: namesOf(spec.database),
     ordering: spec.ordering,
-    identity: identityOf(resource, installation),
-    holder: `${hostname()}/${process.pid}/${randomBytes(4).toString('hex')}`,
-    tokens: createTokens(),
+    identity: identityOf(resource, self.installation),
+    holder: self.holder,
+    tokens: self.tokens,
   };
   const client = (timeoutMs?: number, setUp: Statement[] = []): Queryable => ({
     query: async (text, values) => ({
@@ -100,6 +98,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     // Only the owner may renumber rows. Any other relay is checked again when it has become the owner.
     const owns = ownership.conflict() === undefined;
     if (owns) sequenceAtLeast = await checkSequence(table.checked, log, timeoutMs);
+    if (owns) await handBackLeftClaims(self, table.checked, timeoutMs);
     checkedAtLosses = owns ? losses : undefined;
     return { schemaVersion: schema.version, adopted: schema.adopted };
   });
