@@ -10,9 +10,11 @@ BEGIN
       ADD reaped_through timestamptz,
       ADD IF NOT EXISTS reaped_undated jsonb NOT NULL DEFAULT '{}',
       ADD IF NOT EXISTS unrecorded_until timestamptz,
-      ADD IF NOT EXISTS unrecorded_seq bigint;
-    -- An earlier release keeps no record, and may go on reaping. The first later one to hold the lease fills these in.
-    UPDATE {{state}} SET unrecorded_until = now(), unrecorded_seq = coalesce(pg_sequence_last_value({{'sequence'}}::regclass), 0)
+      ADD IF NOT EXISTS unrecorded_seq bigint,
+      ADD IF NOT EXISTS recorded_lease timestamptz;
+    -- Where a relay has run, the record begins only when one that keeps it takes the lease.
+    UPDATE {{state}} SET lease_expires_at = now(), recorded_lease = now(), unrecorded_until = now(),
+      unrecorded_seq = coalesce(pg_sequence_last_value({{'sequence'}}::regclass), 0)
     WHERE owner IS NULL;
   END IF;
 END

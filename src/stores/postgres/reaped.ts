@@ -4,8 +4,8 @@
 //   was published after it has lost no later event that was published or skipped.
 // - `reaped_undated` is for the rows that had neither time, and so may go before earlier ones. It gives the highest
 //   `relay_seq` among them, for each of a bounded number of groups of aggregates.
-// - `unrecorded_until` and `unrecorded_seq` are the time and the sequence's value at which the record begins. They are
-//   NULL while an earlier release, which reaped by `occurred_at` alone, may still be at work.
+// - `unrecorded_until` and `unrecorded_seq` are the time and the sequence's value at which the record begins.
+// - `recorded_lease` is the end of the last lease under which it was kept.
 import type { Names } from './names.ts';
 
 /** The key in `reaped_undated` of an aggregate id in the "C" collation. */
@@ -13,3 +13,9 @@ export const groupOf = (aggregate: string): string => `(hashtextextended(${aggre
 
 /** Names the advisory lock that a replay holds, and without a share of which the reaper deletes nothing. */
 export const reaperLock = ({ table }: Names): string => `outbox-relay reap ${table}`;
+
+/**
+ * Whether the last holder of the lease, who alone reaps, kept the record. An earlier release goes by `occurred_at` and
+ * keeps none, so the record begins anew after it, also after a rollback.
+ */
+export const isRecorded = '(lease_expires_at = recorded_lease) IS TRUE';

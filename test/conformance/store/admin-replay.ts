@@ -169,7 +169,9 @@ export default function replayCases({ createOutbox }: Harness) {
 
   test('holds an aggregate back until the send that is under way has ended, and queues what slipped through', async () => {
     const { outbox, replaying } = await overtakenReplay();
-    expect(await reap(await outbox.openStore(), hour), 'nothing is reaped beside a replay').toBe(0);
+    await outbox.add('z1', { ...confirmed, occurred_at: ago(24 * hour) });
+    await reap(await outbox.openStore(), hour);
+    expect(await outbox.row('z1'), 'nothing is reaped beside a replay').toBeDefined();
     await outbox.update('a4', confirmed);
     expect(await replaying).toMatchObject({ tally: { events: 4, aggregates: 1 } });
     expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);

@@ -78,7 +78,8 @@ test('refuses an aggregate that is in flight or has no known order, and resumes 
 test('after an upgrade, it refuses the aggregates whose last event the earlier release may have reaped', async () => {
   const outbox = await outboxWithHook();
   await outbox.query(`UPDATE outbox_event_relay_state SET schema_version = 4, owner = 'default/orders';
-    ALTER TABLE outbox_event_relay_state DROP reaped_through, DROP reaped_undated, DROP unrecorded_until, DROP unrecorded_seq`);
+    ALTER TABLE outbox_event_relay_state DROP reaped_through, DROP reaped_undated, DROP unrecorded_until, DROP unrecorded_seq,
+      DROP recorded_lease`);
   await outbox.add('a1 c1', confirmed);
   expect((await outbox.cli(['migrate'])).code).toBe(0);
   // The earlier release runs until the rollout has ended, and takes a backdated event.
@@ -104,6 +105,25 @@ test('after an upgrade, it refuses the aggregates whose last event the earlier r
     events: 1,
   });
   expect(await outbox.json(['replay', '--interrupted', '--yes'])).toMatchObject({ code: 0, events: 0 });
+});
+
+test('the record of what was reaped outlasts a restart, and begins anew after a rollback', async () => {
+  const outbox = await outboxWithHook();
+  const run = async () => {
+    const relay = await outbox.start();
+    await until('it leads', async () => (await relay.status()).leader);
+    await relay.stop();
+  };
+  await outbox.add('a1', confirmed);
+  await outbox.query("SELECT nextval('outbox_event_relay_seq')");
+  const replay = () => outbox.json(['replay', '--aggregate', 'a', '--dry-run']);
+  await run();
+  await run();
+  expect(await replay()).toMatchObject({ code: 0, events: 1 });
+  // This is what an earlier release leaves when it stops.
+  await outbox.query('UPDATE outbox_event_relay_state SET lease_holder = NULL, lease_expires_at = NULL');
+  await run();
+  expect(await replay()).toMatchObject({ code: 1, refused: { laterReaped: { examples: ['a'] } } });
 });
 
 test('the flags that resume a replay pin its ages', async () => {

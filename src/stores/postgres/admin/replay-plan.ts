@@ -1,6 +1,6 @@
 import pg from 'pg';
 import type { Held, Moment, PinnedTimes, ReplayFilters, Suffix } from '../../../outbox/admin-store.ts';
-import { groupOf } from '../reaped.ts';
+import { groupOf, isRecorded } from '../reaped.ts';
 import { isHeld } from '../waits.ts';
 import { condition, Parameters } from './filters.ts';
 import { type Admin, hold } from './session.ts';
@@ -88,9 +88,8 @@ function mayBeCutShort({ names, ordering }: Admin): string {
     return `${passed} OR ${undatedSeq} IS NOT NULL AND last_occurred_at <= ${recorded('reaped_through')}`;
   }
   // What an earlier release deleted has left only a gap in the numbers, as a rollback does. No row has the number 0.
-  const limit = recorded(
-    `coalesce(unrecorded_seq, pg_sequence_last_value(${pg.escapeLiteral(names.sequence)}::regclass), 0)`,
-  );
+  const lastNumber = `pg_sequence_last_value(${pg.escapeLiteral(names.sequence)}::regclass)`;
+  const limit = recorded(`CASE WHEN ${isRecorded} THEN unrecorded_seq ELSE coalesce(${lastNumber}, 0) END`);
   const lastMissing = `(
     SELECT max(seq) - 1 FROM (
       SELECT seq, lag(seq) OVER (ORDER BY seq) AS before FROM (
@@ -98,5 +97,5 @@ function mayBeCutShort({ names, ordering }: Admin): string {
       ) numbers (seq)
     ) steps WHERE seq - before > 1)`;
   return `${passed} OR ${undatedSeq} > last_seq
-    OR CASE WHEN whole_at <= ${recorded("coalesce(unrecorded_until, 'infinity')")} THEN last_seq < ${lastMissing} END`;
+    OR CASE WHEN whole_at <= ${recorded(`CASE WHEN ${isRecorded} THEN unrecorded_until ELSE 'infinity' END`)} THEN last_seq < ${lastMissing} END`;
 }

@@ -1,5 +1,6 @@
 import type { OwnerRecord } from '../../../outbox/ownership.ts';
 import { epochMs, ownerRecordColumns } from '../owner-record.ts';
+import { isRecorded } from '../reaped.ts';
 import { milliseconds, type Outbox, rowOf } from './outbox.ts';
 import { lastValue } from './sequence.ts';
 
@@ -29,17 +30,17 @@ export function announce(outbox: Outbox, durationMs: number, { lease }: { lease:
         'holder', $1::text, 'owner', $3::text, 'installation', $4::text, 'stream', $5::text, 'until', ${epochMs(until)}),
       lease_holder = CASE WHEN ${takes} THEN $1 ELSE lease_holder END,
       lease_expires_at = CASE WHEN ${takes} THEN ${until} ELSE lease_expires_at END,
-      -- Only the holder reaps, so from here on the reaper's record is whole.
-      unrecorded_until = coalesce(unrecorded_until, CASE WHEN ${takes} THEN now() END),
-      unrecorded_seq = coalesce(unrecorded_seq, CASE WHEN ${takes} THEN ${lastValue('$6')} END)
+      recorded_lease = CASE WHEN ${takes} THEN ${until} ELSE recorded_lease END,
+      unrecorded_until = CASE WHEN ${takes} AND NOT ${isRecorded} THEN now() ELSE unrecorded_until END,
+      unrecorded_seq = CASE WHEN ${takes} AND NOT ${isRecorded} THEN ${lastValue('$6')} ELSE unrecorded_seq END
     RETURNING (${takes}) IS TRUE AS held, renumbering, ${lastValue('$6')}::text AS sequence, ${ownerRecordColumns}`;
   const values = [holder, durationMs, identity.owner, identity.installation, identity.stream, names.sequence, lease];
   return rowOf(database, { text, values }, Math.max(1000, durationMs / 3));
 }
 
+/** The lease's end stays, as `isRecorded` needs it. */
 export async function releaseLease({ database, names, holder }: Outbox): Promise<void> {
   const text = `
-    UPDATE ${names.state} SET relays = ${otherRelays}, lease_holder = nullif(lease_holder, $1),
-      lease_expires_at = CASE WHEN lease_holder <> $1 THEN lease_expires_at END`;
+    UPDATE ${names.state} SET relays = ${otherRelays}, lease_holder = nullif(lease_holder, $1)`;
   await database.transaction([{ text, values: [holder] }], 1000);
 }

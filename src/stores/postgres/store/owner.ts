@@ -66,7 +66,7 @@ async function replaceOwner(outbox: Outbox, seen: OwnerRecord, handover: boolean
   const { database, names, identity } = outbox;
   const text = `
     UPDATE ${names.state}
-    SET owner = $1, installation = $2, stream = $3, handovers = handovers + $4, lease_holder = NULL, lease_expires_at = NULL
+    SET owner = $1, installation = $2, stream = $3, handovers = handovers + $4, lease_holder = NULL
     WHERE (owner, installation, stream, handovers) IS NOT DISTINCT FROM ($5, $6, $7, $8)
     RETURNING 1`;
   const values = [
