@@ -23,4 +23,6 @@ jobs:
         with:
           path: .cache/tools
           key: tools-ubuntu-24.04-${{ hashFiles('hack/tools', 'hack/lib/kafka.pom.xml') }}
+      # The sinks' tests drop packets in a network namespace, which Ubuntu lets no plain user set up.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test

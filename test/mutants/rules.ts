@@ -21,8 +21,33 @@ const inFolder = (folder) => (name, file, find, replace, tests) => ({
 });
 const [relay, finder, postgres] = ['src/relay', 'src/stores/common', 'src/stores/postgres'].map(inFolder);
 
+const sinks = inFolder('src/sinks');
+const integration = (file, name) => [`test/integration/${file}.test.ts`, '-t', name];
+
 // biome-ignore format: a rule on two lines
 export const rules: readonly Rule[] = [
+  sinks('an abandoned request is reset', 'common/sockets',
+    'return tcp.resetAndDestroy();', 'return destroy(cause);', integration('sinks/http', 'abandoned')),
+  sinks('a socket that a client ends is reset', 'common/sockets',
+    'if (settled()) {', 'if (true) {', ['test/unit/sockets.test.ts']),
+  sinks('an abandoned Kafka request is reset', 'kafka/connection',
+    'this.#unanswered = true;', '', integration('kafka/idempotence', 'packets were dropped')),
+  sinks('an abandoned NATS request is reset', 'nats/dial',
+    'resetOnClose(this.socket, this.#tcp ?? this.socket);', '', integration('sinks/nats', 'abandoned')),
+  sinks('an abandoned RabbitMQ request is reset', 'rabbitmq/dial',
+    'resetOnClose(stream, tcp ?? stream);', '', integration('sinks/rabbitmq', 'abandoned')),
+  sinks('a routing key has a channel of its own', 'rabbitmq/link',
+    '!this.#trust.knows(key) ||', 'true ||', integration('sinks/rabbitmq', 'withdrawn')),
+  sinks('a Kafka batch has a stamp', 'kafka/records',
+    'stamp?.id ?? NONE', 'NONE', integration('kafka/idempotence', 'holds back')),
+  sinks('another batch never gets a used stamp', 'kafka/sequence',
+    '!mayHave || ', '', integration('kafka/idempotence', 'does not pass')),
+  sinks('only the very same batch gets its stamp back', 'kafka/sequence',
+    ' && holder === digest(batch)', '', integration('kafka/idempotence', 'does not pass')),
+  sinks('a confirmed batch uses its stamp up', 'kafka/sequence',
+    'stamp.sequence + count', 'stamp.sequence', integration('kafka/idempotence', 'holds back')),
+  sinks('a stamp is not taken to another cluster', 'kafka/cluster',
+    'this.producer.forget();', ';', integration('kafka/idempotence', 'another cluster')),
   inFolder('src/client')('the library stores bytes as they are', 'payload',
     'bytes === undefined', 'true', ['test/unit/client/refusals.test.ts']),
   inFolder('src/client')('the library refuses what JSON would lose', 'payload',

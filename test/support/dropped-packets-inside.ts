@@ -30,8 +30,10 @@ async function send(through, value) {
 const sending = () => /^\s*\d+: \S+ \S+ \S+ (?!0{8}:)/m.test(readFileSync('/proc/self/net/tcp', 'utf8'));
 
 loopback('up');
+const bridges = [];
 const entrance = createServer({ noDelay: true }, (client) => {
   const bridge = connect(`${at}/bridge`);
+  bridges.push(bridge);
   client.pipe(bridge).pipe(client);
   client.on('error', () => bridge.end());
   bridge.on('error', () => client.end());
@@ -48,6 +50,8 @@ await until('all is quiet', () => !sending());
 await setImmediate();
 await setImmediate();
 
+// A closed socket resets itself when anything arrives, so a server's ping would hide a late copy.
+for (const bridge of bridges) bridge.unpipe().resume();
 loopback('down');
 const cutShort = send(closing, 'v2');
 equal(await send(timingOut, 'v1'), 'AMBIGUOUS');
