@@ -93,8 +93,8 @@ export interface Row {
   readonly writtenAt: number;
   /** How long before the claim the row was written. */
   readonly ageMs: number;
-  /** How long before the claim an outage last cost it an attempt. */
-  readonly outageAgeMs: number | null;
+  /** It has failed before at no cost of an attempt. */
+  readonly spared: boolean;
 }
 
 export interface RunRequest {
@@ -131,8 +131,6 @@ export interface Failure {
   readonly eventId: string;
   readonly cause: string;
   readonly usesAttempt: boolean;
-  /** The attempt was lost to an outage. */
-  readonly outage: boolean;
   readonly delayMs: number;
 }
 
@@ -175,6 +173,8 @@ export interface Store extends Finder {
   claim(requests: readonly RunRequest[], maxBytes: number): Promise<Claimed>;
   /** Changes only rows still in flight under `token`, and returns the ids of the others. All or nothing, but for RowsLocked. */
   settle(token: string, settlements: readonly Settlement[]): Promise<readonly string[]>;
+  /** Gives back some attempts to a row that is FAILED with `attempts` used, and makes it due. Says whether it did. */
+  pardon(eventId: string, attempts: number, giveBack: number): Promise<boolean>;
   /** Takes or renews the lease, and says whether this process holds it. */
   holdLease(durationMs: number): Promise<boolean>;
   releaseLease(): Promise<void>;

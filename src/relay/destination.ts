@@ -1,5 +1,8 @@
-import { FailureRation, Pace } from './pace.ts';
+import { Gate, type SharedByGates } from './gate.ts';
+import { Pace } from './pace.ts';
+import { Ration } from './ration.ts';
 import { tuning } from './tuning.ts';
+import { Window } from './window.ts';
 
 /** What the destinations of one sink have in common. */
 export class SinkShare {
@@ -8,13 +11,19 @@ export class SinkShare {
   /** Candidates in the line. */
   waiting = 0;
   /** Spent while the sink cannot be reached at all. */
-  readonly failures = new FailureRation();
+  readonly failures = new Ration(tuning.failures);
+  readonly gates: SharedByGates;
+
+  constructor(publishTimeout: number) {
+    this.gates = { window: new Window(publishTimeout), publishTimeout, lastOrder: 0 };
+  }
 }
 
 /** One topic of one sink, and how much of the relay it takes up. Only the scheduler's loop changes the counts. */
 export class Destination {
   readonly sink: SinkShare;
   readonly pace = new Pace();
+  readonly gate: Gate;
   /** Candidates in the line. */
   waiting = 0;
   /** Runs, from when they are asked for until their outcomes are recorded. */
@@ -27,6 +36,7 @@ export class Destination {
 
   constructor(sink: SinkShare) {
     this.sink = sink;
+    this.gate = new Gate(sink.gates);
   }
 
   get idle(): boolean {

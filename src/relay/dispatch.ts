@@ -1,17 +1,20 @@
 import type { Message } from '../outbox/sink.ts';
 import type { Head, Row } from '../outbox/store.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
-import { ownerOf } from '../spec/settings.ts';
+import { ownerOf, settingsOf } from '../spec/settings.ts';
+import type { FailedOutcome } from './answers.ts';
 import { Destination, SinkShare } from './destination.ts';
 import { toMessage } from './message/formats.ts';
 import { createRouter, onlyRoute, type Route } from './message/routing.ts';
 import { assertSound, Unfit } from './message/unfit.ts';
-import type { FailedOutcome } from './outcomes.ts';
 import type { SinkHealth } from './sink-health.ts';
 import { tuning } from './tuning.ts';
 
 /** What is still needed of a row once its message is made. Its content would otherwise be held twice. */
-type Remembered = Pick<Row, 'eventId' | 'correlationId' | 'bytes' | 'attempts' | 'writtenAt' | 'ageMs' | 'outageAgeMs'>;
+type Remembered = Pick<
+  Row,
+  'eventId' | 'aggregateId' | 'correlationId' | 'bytes' | 'attempts' | 'writtenAt' | 'ageMs' | 'spared'
+>;
 
 /** A claimed row, ready to send, or with the outcome that it has without being sent. */
 export type Outgoing = { readonly row: Remembered; readonly destination: Destination } & (
@@ -31,16 +34,17 @@ export interface Dispatch {
 
 export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth[]): Dispatch {
   const { spec } = resource;
+  const { publishTimeout } = settingsOf(spec);
   const route = createRouter(spec);
   const options = {
     verifyChecksum: spec.routing.canonical.verifyChecksum,
     source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
   };
-  const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink() }]));
+  const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink(publishTimeout) }]));
   // The spec refuses a route to a sink that it does not list.
   const sinkOf = ({ sink }: Route) => byName.get(sink) as NonNullable<ReturnType<typeof byName.get>>;
-  const unrouted = new Destination(new SinkShare());
-  const nowhere = new Destination(new SinkShare());
+  const unrouted = new Destination(new SinkShare(publishTimeout));
+  const nowhere = new Destination(new SinkShare(publishTimeout));
   const only = onlyRoute(spec);
   const onlyDestination = only && sinkOf(only).topic(only.topic);
   return {
@@ -52,8 +56,8 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
       return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
     },
     prepare(whole) {
-      const { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs } = whole;
-      const row = { eventId, correlationId, bytes, attempts, writtenAt, ageMs, outageAgeMs };
+      const { eventId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared } = whole;
+      const row = { eventId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared };
       try {
         assertSound(whole, spec.delivery.maxEventBytes);
         const found = route(whole, whole.canonical?.logical_destination ?? null);
@@ -72,8 +76,8 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
 }
 
 /** Gives each topic its destination, and forgets the idle ones when there are many. */
-function topicsOfOneSink(): (topic: string) => Destination {
-  const share = new SinkShare();
+function topicsOfOneSink(publishTimeout: number): (topic: string) => Destination {
+  const share = new SinkShare(publishTimeout);
   const known = new Map<string, Destination>();
   let forgetAtSize: number = tuning.maxTopicsRemembered;
   return (topic) => {

@@ -1,44 +1,23 @@
+import { Ration } from './ration.ts';
 import { tuning } from './tuning.ts';
-
-/** Spreads out the claims of rows that will only be marked FAILED. */
-export class FailureRation {
-  private spentUntil = 0;
-
-  spend(now: number): void {
-    this.spentUntil = Math.max(this.spentUntil, now) + 1000 / tuning.failures.perSecond;
-  }
-
-  refill(): void {
-    this.spentUntil = 0;
-  }
-
-  allows(now: number): boolean {
-    return this.spentUntil - now < (tuning.failures.burst * 1000) / tuning.failures.perSecond;
-  }
-}
-
-/** One call of a sink. */
-export interface Write {
-  readonly queuedAt: number;
-  /** Its place in the queue when it was made, from 1. Zero once it has left the queue. */
-  place: number;
-}
+import type { Write } from './write.ts';
 
 /**
  * How fast one destination takes writes. Sending writes it, and the scheduler reads it to claim no more than will
  * soon be tried: a row that waits in this process is a row that another relay cannot send in its turn.
  */
 export class Pace {
-  readonly failures = new FailureRation();
-  /** Writes that the sink has been given and has not begun. */
+  /** Spreads out the claims of rows that will only be marked FAILED. */
+  readonly failures = new Ration(tuning.failures);
+  /** Writes that wait at the gate or in the sink, and have not begun. */
   queued = 0;
   queueLimit: number = tuning.queue.first;
   runLimit: number = tuning.runs.firstLength;
   /** When a write was last given up because its claim had run out in the sink's queue. */
   overranAt = Number.NEGATIVE_INFINITY;
 
-  enqueue(now: number): Write {
-    return { queuedAt: now, place: ++this.queued };
+  enqueue(write: Write): void {
+    write.place = ++this.queued;
   }
 
   /** Notes that the write has begun, or has been answered without beginning. Only the first call counts. */

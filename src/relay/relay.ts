@@ -7,6 +7,7 @@ import type { RelayProblem, RelayReport } from '../spec/report.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { settingsOf } from '../spec/settings.ts';
 import { createDispatch } from './dispatch.ts';
+import { createFailures } from './failures.ts';
 import { createLeadership } from './leader.ts';
 import { createProblems } from './problems.ts';
 import { createRecorder } from './recorder.ts';
@@ -58,7 +59,7 @@ export function createRelay(parts: RelayParts): Relay {
     ...common,
     recorder,
     dispatch: createDispatch(resource, sinks),
-    sendRun: createSender({ ...common, recorder, random }),
+    sendRun: createSender({ ...common, recorder, recordFailure: createFailures({ ...common, recorder, random }) }),
     mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
   const leadership = createLeadership({ ...common, onElected: scheduler.wake, onResult: problems.database });

@@ -1,13 +1,12 @@
 import type { Clock } from '../outbox/clock.ts';
-import type { Log } from '../outbox/log.ts';
 import type { Message, Outcome } from '../outbox/sink.ts';
 import type { Settings } from '../spec/settings.ts';
+import type { Verdict } from './blame.ts';
 import type { Outgoing } from './dispatch.ts';
-import { type FailedOutcome, judge } from './outcomes.ts';
-import type { Write } from './pace.ts';
-import type { Problems } from './problems.ts';
+import type { RecordFailure } from './failures.ts';
 import type { Claim, Recorder } from './recorder.ts';
-import { errorCodes, type Meter } from './signals.ts';
+import type { Meter } from './signals.ts';
+import { Write } from './write.ts';
 
 /** One aggregate's claimed events, in order, and what has become of them. */
 export interface Sending {
@@ -26,18 +25,16 @@ export type SendRun = <Run extends Sending>(claim: Claim, run: Run, done: (run: 
 export interface SenderParts {
   readonly settings: Settings;
   readonly recorder: Recorder;
-  readonly problems: Problems;
-  readonly log: Log;
+  readonly recordFailure: RecordFailure;
   readonly meter: Meter;
   readonly clock: Clock;
-  readonly random: () => number;
   readonly stop: AbortSignal;
 }
 
 type Sendable = Outgoing & { readonly via: object };
 
 export function createSender(parts: SenderParts): SendRun {
-  const { settings, recorder, problems, log, meter, clock, random, stop } = parts;
+  const { settings, recorder, recordFailure, meter, clock, stop } = parts;
 
   const sendRun: SendRun = async (claim, run, done) => {
     const { events } = run;
@@ -50,11 +47,18 @@ export function createSender(parts: SenderParts): SendRun {
       const first = events[run.confirmed] as Outgoing;
       if (!mayStart(claim, first, now)) break;
       let outcome: Outcome;
+      let verdict: Verdict | undefined;
       if (first.via) {
-        const write = first.destination.pace.enqueue(now);
-        outcome = await first.via.publish(oneWrite(first, run), () => begin(claim, first, write));
+        const { via, row, destination } = first;
+        const write = new Write(now, row.spared || row.attempts > 0);
+        destination.pace.enqueue(write);
+        const entry = destination.gate.enter(write, now);
+        const admitted = typeof entry === 'boolean' ? entry : await entry;
+        outcome = admitted
+          ? await via.publish(oneWrite(first, run), () => begin(claim, first, write))
+          : destination.gate.refusal(clock.now());
         now = clock.now();
-        noteAnswer(first, write, outcome, now);
+        verdict = noteAnswer(first, write, admitted, outcome, now);
       } else {
         outcome = first.outcome;
       }
@@ -65,7 +69,7 @@ export function createSender(parts: SenderParts): SendRun {
           recordPublished(claim, events[run.confirmed++] as Outgoing, now);
         }
       } else {
-        recordFailure(claim, first, outcome, now);
+        recordFailure(claim, first, outcome, verdict, now);
         run.failed = true;
       }
     }
@@ -87,53 +91,46 @@ export function createSender(parts: SenderParts): SendRun {
 
   /** The sink asks this when the write has come to the front of its queue. */
   function begin(claim: Claim, first: Outgoing, write: Write): boolean {
-    const { pace } = first.destination;
+    const { pace, gate } = first.destination;
     const now = clock.now();
     pace.dequeue(write, now);
-    if (mayStart(claim, first, now)) return true;
-    if (claim.claimedAt > pace.overranAt) pace.overranAt = now;
-    return false;
+    const inTime = mayStart(claim, first, now);
+    if (inTime) gate.begin(write, now);
+    else if (claim.claimedAt > pace.overranAt) pace.overranAt = now;
+    return inTime;
   }
 
-  /** Notes what an answer shows about the destination. */
-  function noteAnswer({ via, message, destination }: Sendable, write: Write, outcome: Outcome, now: number): void {
-    destination.pace.dequeue(write, now);
+  /** Notes what an answer shows about the destination, and says whose fault a failure is. */
+  function noteAnswer(
+    event: Sendable,
+    write: Write,
+    admitted: boolean,
+    outcome: Outcome,
+    now: number,
+  ): Verdict | undefined {
+    const { via, row, message, destination } = event;
+    const { pace, gate } = destination;
+    const { topic } = message;
+    pace.dequeue(write, now);
+    if (!admitted) return via.blame.turnedAway(row.eventId, topic, now);
+
+    let verdict: Verdict | undefined;
     if (outcome.kind !== 'NOT_STARTED') meter.answered(via.name, (now - write.queuedAt) / 1000);
     if (outcome.kind === 'CONFIRMED') {
-      via.confirmed(message.topic, outcome.scope ?? message.topic, now);
-      destination.pace.failures.refill();
-    } else if (outcome.kind === 'UNAVAILABLE') {
-      via.troubled(message.topic, outcome.cause, outcome.retryAfterMs ?? 0, now);
-    } else if (outcome.kind === 'AMBIGUOUS' && outcome.outage) {
-      via.troubled(message.topic, outcome.cause, 0, now);
+      via.blame.confirmed(row.eventId, topic, outcome.scope ?? topic, gate, write, now);
+      via.recovered(topic);
+      pace.failures.refill();
+    } else if (outcome.kind !== 'NOT_STARTED') {
+      verdict = via.blame.failed({ row, topic, gate, write, outcome }, now);
+      if (verdict.troubled) via.troubled(topic, outcome, now);
     }
+    gate.leave(write, outcome, now);
+    return verdict;
   }
 
   function recordPublished(claim: Claim, { row }: Outgoing, now: number): void {
     recorder.record(claim, { status: 'PUBLISHED', eventId: row.eventId });
     meter.confirmed((row.ageMs + now - claim.claimedAt) / 1000);
-  }
-
-  function recordFailure(claim: Claim, event: Outgoing, outcome: FailedOutcome, now: number): void {
-    const { row, via, destination } = event;
-    const history = via
-      ? via.history(event.message.topic, ('scope' in outcome && outcome.scope) || event.message.topic, now)
-      : { confirmedAgoMs: Number.POSITIVE_INFINITY, troubledForMs: Number.POSITIVE_INFINITY };
-    const outageAgeMs = row.outageAgeMs === null ? null : row.outageAgeMs + (now - claim.claimedAt);
-    const failure = judge({ ...row, outageAgeMs }, outcome, history, settings.retry, random());
-    recorder.record(claim, failure);
-
-    const fields = { event_id: row.eventId, correlation_id: row.correlationId, sink: via?.name, cause: failure.cause };
-    const attempt = row.attempts + 1;
-    if (failure.status === 'DEAD') {
-      log.error({ ...errorCodes.deadLetter, ...fields, attempt }, 'an event is DEAD, and blocks its aggregate');
-    } else if (failure.usesAttempt) {
-      const retry = { attempt, retry_in_ms: Math.round(failure.delayMs) };
-      log.error({ ...errorCodes.publishFailed, ...fields, ...retry }, 'an event failed to publish; it will be retried');
-    } else {
-      (via && !via.reachable ? destination.sink : destination.pace).failures.spend(now);
-      if (!via) problems.unrouted(outcome.cause, fields);
-    }
   }
 
   return sendRun;

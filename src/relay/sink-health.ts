@@ -4,7 +4,9 @@ import type { Log } from '../outbox/log.ts';
 import type { Message, Outcome, Sink } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { Settings } from '../spec/settings.ts';
-import { clean, type History } from './outcomes.ts';
+import { type FailedOutcome, retryAfterOf } from './answers.ts';
+import { Blame } from './blame.ts';
+import { clean } from './outcomes.ts';
 import { errorCodes, rateLimited } from './signals.ts';
 import { createSleeper, type Sleeper } from './sleeper.ts';
 import { tuning } from './tuning.ts';
@@ -13,15 +15,16 @@ import { tuning } from './tuning.ts';
 export class SinkHealth {
   readonly name: string;
   readonly sink: Sink;
+  readonly blame: Blame;
   everReached = false;
   private unreachable: string | undefined = 'not reached yet';
-  private readonly confirmedAt = new Map<string, number>();
-  private readonly trouble = new Map<string, { cause: string; since: number; until: number }>();
+  private readonly trouble = new Map<string, { cause: string; until: number }>();
   private readonly prober: Sleeper;
   private readonly settings: Settings;
   private readonly log: Log;
   private readonly clock: Clock;
   private readonly complain: Log['error'];
+  private readonly mention: Log['error'];
 
   constructor(name: string, sink: Sink, { settings, log, clock }: { settings: Settings; log: Log; clock: Clock }) {
     this.name = name;
@@ -29,7 +32,9 @@ export class SinkHealth {
     this.settings = settings;
     this.log = log;
     this.clock = clock;
+    this.blame = new Blame(settings);
     this.prober = createSleeper(clock);
+    this.mention = rateLimited((fields, message) => log.warn(fields, message), clock);
     this.complain = rateLimited(
       (fields, message) => log.error({ ...errorCodes.sinkUnavailable, ...fields }, message),
       clock,
@@ -55,27 +60,23 @@ export class SinkHealth {
     return this.sink.publish(run, mayStart);
   }
 
-  confirmed(topic: string, scope: string, now: number): void {
-    if (this.confirmedAt.size >= tuning.maxTopicsRemembered) this.confirmedAt.clear();
-    this.confirmedAt.set(scope, now);
+  recovered(topic: string): void {
     if (this.trouble.size > 0) this.trouble.delete(topic);
   }
 
-  /** Notes a failure that is not the message's fault. */
-  troubled(topic: string, cause: string, retryAfterMs: number, now: number): void {
-    const until = now + this.settings.troubleLasts + Math.min(retryAfterMs, this.settings.retry.maxDelay);
-    const known = this.trouble.get(topic);
+  /** Notes that a topic takes no writes. */
+  troubled(topic: string, outcome: FailedOutcome, now: number): void {
+    const cause = clean(outcome.cause);
+    const until = now + this.settings.troubleLasts + Math.min(retryAfterOf(outcome), this.settings.retry.maxDelay);
     if (this.trouble.size >= tuning.maxTopicsRemembered) this.trouble.clear();
-    this.trouble.set(topic, { cause: clean(cause), since: known && known.until > now ? known.since : now, until });
-    this.complain({ sink: this.name, cause: clean(cause) }, 'a destination is unavailable; its events wait');
+    this.trouble.set(topic, { cause, until });
+    this.complain({ sink: this.name, cause }, 'a destination is unavailable; its events wait');
     this.prober.wake();
   }
 
-  history(topic: string, scope: string, now: number): History {
-    return {
-      confirmedAgoMs: now - (this.confirmedAt.get(scope) ?? Number.NEGATIVE_INFINITY),
-      troubledForMs: now - (this.trouble.get(topic)?.since ?? now),
-    };
+  /** Logs a failure that is not yet known to be the event's or the destination's. */
+  undecided(fields: object): void {
+    this.mention(fields, 'an event failed, perhaps through no fault of its own; it will be retried at no cost');
   }
 
   /** Probes the sink until `stop`: seldom while all is well, and often once a write or a probe has failed. */

@@ -57,6 +57,34 @@ export const tuning = {
   /** The least wait before an unavailable destination is tried again, unless `retry.baseDelay` is less. */
   firstRetryMs: 1000,
 
+  /** The writes under way: how many at first, and the share of the publish timeout that one may spend behind others. */
+  window: { first: 16, shareOfTimeout: 0.5 },
+
+  /** The writes to a destination that is down. Retries get half of the places. */
+  trials: {
+    atOnce: 4,
+    retries: { perSecond: 20, burst: 4 },
+    /** Where a failure takes longer than this, a new event that finds no place is turned away too. */
+    slowMs: 2000,
+  },
+
+  blame: {
+    /** Answers that are no further apart show how the destination was at one time. */
+    sameTimeMs: 1000,
+    /** An event is also singled out once new events have gone through between so many of its failures. */
+    outlivedToSingleOut: 3,
+    /** A refusal that names no cause is believed once it has been given so often, and for so long. */
+    refusals: { count: 3, shareOfBaseDelay: 1 / 3, maxMs: 10_000 },
+    /** Timeouts and disconnects count once so many have come while new events went through. */
+    overtakenSilences: 3,
+    /** How long a sink stays unsteady, and how many times the strikes of a good event mean nothing there. */
+    unsteadyForBaseDelays: 10,
+    marginOverWorst: 4,
+    /** How long an event must fail alone, where its company may have gone unseen. */
+    watchForBaseDelays: 4,
+    maxSuspects: 10_000,
+  },
+
   recorder: {
     /** How long outcomes wait for the rest of their claim's. */
     lingerMs: 25,

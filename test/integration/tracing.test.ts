@@ -44,7 +44,7 @@ async function spyOnImports({ directory }) {
 test("each try is one span under the row's traceparent, and a stop sends what is buffered", async () => {
   const collector = await startCollector();
   const hook = await startWebhook(({ id }) => (id === 'refused' ? 422 : 200));
-  const outbox = await createOutbox({ sinks: [hook.sink()] });
+  const outbox = await createOutbox({ sinks: [hook.sink()], retry: { baseDelay: '100ms' } });
   const payload = '{"card":"s3cret"}';
   await outbox.insert({ event_id: 'traced', payload, headers: { TraceParent: traceparent, tracestate: 'shop=1' } });
   await outbox.insert({ event_id: 'plain', payload });
@@ -85,11 +85,13 @@ test("each try is one span under the row's traceparent, and a stop sends what is
     },
     { traceId: expect.not.stringMatching(traceId), attributes: event('plain', 'CONFIRMED') },
     { traceId: expect.not.stringMatching(traceId), attributes: event('garbled', 'CONFIRMED') },
-    {
-      parentSpanId,
-      attributes: event('refused', 'REJECTED_AFTER_BROKER'),
-      status: { code: error, message: expect.stringContaining('422') },
-    },
+    ...hook.requests
+      .filter(({ id }) => id === 'refused')
+      .map(() => ({
+        parentSpanId,
+        attributes: event('refused', 'REJECTED_AFTER_BROKER'),
+        status: { code: error, message: expect.stringContaining('422') },
+      })),
   ]);
   for (const span of spans) expect(Number(span.startTimeUnixNano) / 1e6).toBeCloseTo(Date.now(), -6);
 });

@@ -151,12 +151,13 @@ test('the line is bounded: what a full destination cannot take is left in the ta
   const rows = world.backlog(10_000, 10_000, (n) => [`a-${n}`]);
   const relay = world.start();
   await world.clock.run(5000);
-  // Once these are gone from the table, the relay can ask only for those that it had in memory.
+  // Once these are gone from the table, the relay can ask only for those that it had in its line or has to hand back.
   for (const row of rows) if (row.status === 'PENDING') world.skip(row, { byHand: true });
+  const claimed = world.inFlight().length;
   relay.requests = 0;
   await world.clock.run(60_000);
   expect(relay.requests).toBeGreaterThan(0);
-  expect(relay.requests).toBeLessThanOrEqual(tuning.line.perDestination * tuning.line.minBatch);
+  expect(relay.requests - claimed).toBeLessThanOrEqual(tuning.line.perDestination * tuning.line.minBatch);
 });
 
 test('an aggregate that cannot be claimed does not keep an idle relay polling', async () => {

@@ -13,7 +13,10 @@ export function modelSink(broker, process): Sink {
     const sent = broker.wholeRuns ? run : run.slice(0, 1);
     witness.tried(sent, process);
     const latencyMs = broker.latencyMs(run[0]);
+    broker.requests++;
+    broker.peakOpen = Math.max(broker.peakOpen, ++broker.open);
     await clock.sleep(Math.min(latencyMs, settings.publishTimeout));
+    broker.open--;
     if (latencyMs > settings.publishTimeout) return { kind: 'AMBIGUOUS', cause: 'timed out', outage: true };
     const outcome = broker.answer(sent) ?? { kind: 'CONFIRMED', count: sent.length };
     if (outcome.kind === 'CONFIRMED') witness.confirmed(sent.slice(0, outcome.count));

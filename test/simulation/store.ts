@@ -113,18 +113,18 @@ export function modelStore(table, process): Store {
   function take(row, token) {
     if (row.status === 'IN_FLIGHT') row.dueSince = row.nextAttemptAt;
     table.update(row, { status: 'IN_FLIGHT', token, nextAttemptAt: table.now + settings.inFlightTimeout });
-    const { eventId, aggregateId, eventType, attempts, bytes, insertedAt, outageAt, payload = '{}' } = row;
+    const { eventId, aggregateId, eventType, attempts, bytes, insertedAt, spared = false, payload = '{}' } = row;
     return {
       ...{ eventId, aggregateId, eventType, attempts, bytes, payload },
       ...{ occurredAt: '', correlationId: eventId, idempotencyKey: eventId, neverDue: false, replays: 0 },
       ...{ headers: null, canonical: null, envelope: null, writtenAt: insertedAt, ageMs: table.now - insertedAt },
-      outageAgeMs: outageAt === undefined ? null : table.now - outageAt,
+      spared,
     };
   }
 
   function settle(token, settlements) {
     const lost = [];
-    for (const { eventId, status, usesAttempt, delayMs, outage } of settlements) {
+    for (const { eventId, status, usesAttempt, delayMs } of settlements) {
       const row = table.rows.get(eventId);
       if (row?.status !== 'IN_FLIGHT' || row.token !== token) {
         lost.push(eventId);
@@ -139,7 +139,7 @@ export function modelStore(table, process): Store {
         token: undefined,
         nextAttemptAt,
         attempts,
-        outageAt: outage ? table.now : row.outageAt,
+        spared: row.spared || usesAttempt === false,
       });
     }
     return lost;
@@ -153,6 +153,18 @@ export function modelStore(table, process): Store {
     handOver: (aggregateIds) => finder.handOver(aggregateIds),
     claim: (requests, maxBytes) => call('claim', () => claim(requests, maxBytes)),
     settle: (token, settlements) => call('settle', () => settle(token, settlements)),
+    pardon: (eventId, attempts, giveBack) =>
+      call('settle', () => {
+        const row = table.rows.get(eventId);
+        if (row?.status !== 'FAILED' || row.attempts !== attempts) return false;
+        table.update(row, {
+          attempts: attempts - giveBack,
+          nextAttemptAt: table.now,
+          dueSince: table.now,
+          spared: true,
+        });
+        return true;
+      }),
     verify: async () => {},
     holdLease: (durationMs) =>
       call('lease', () => {

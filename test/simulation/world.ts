@@ -36,7 +36,7 @@ export function createWorld({ seed = 1, origin = 'created', spec = {}, broker = 
       ...spec,
     },
   });
-  const healthy = { reachable: true, answer: () => undefined };
+  const healthy = { reachable: true, answer: () => undefined, requests: 0, open: 0, peakOpen: 0 };
   const brokers = { main: { ...healthy, ...broker }, other: { ...healthy, ...fastBroker } };
   let started = 0;
 

@@ -20,7 +20,9 @@ export function outcomeOf(
     const retryAfterMs = delayOf(Array.isArray(retryAfter) ? retryAfter[0] : retryAfter, nowMs);
     return retryAfterMs > 0 ? { kind: 'UNAVAILABLE', cause: why, retryAfterMs } : unavailable(why);
   }
-  return status < 500 ? { kind: 'REJECTED_AFTER_BROKER', cause } : { kind: 'AMBIGUOUS', cause, outage: false };
+  return status < 500
+    ? { kind: 'REJECTED_AFTER_BROKER', cause, unexplained: true }
+    : { kind: 'AMBIGUOUS', cause, outage: false };
 }
 
 /** Retry-After is whole seconds or an HTTP date, whose oldest form names no zone but means GMT. */

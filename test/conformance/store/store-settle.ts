@@ -6,7 +6,7 @@ import { clean } from '../../../src/relay/outcomes.ts';
 import type { Harness } from './harness.ts';
 import { everyReplicaClaims, hour, request, written } from './requests.ts';
 
-const failure = { status: 'FAILED', cause: 'no', usesAttempt: true, outage: false, delayMs: hour };
+const failure = { status: 'FAILED', cause: 'no', usesAttempt: true, delayMs: hour };
 const published = (...ids) => ids.map((eventId) => ({ status: 'PUBLISHED', eventId }));
 
 export default function settleCases({ createOutbox }: Harness) {
@@ -22,7 +22,7 @@ export default function settleCases({ createOutbox }: Harness) {
     const { outbox, settle } = await claimed('sent failed waits dead back');
     const lost = await settle([
       ...published('sent'),
-      { ...failure, eventId: 'failed', outage: true },
+      { ...failure, eventId: 'failed' },
       { ...failure, eventId: 'waits', usesAttempt: false },
       { ...failure, eventId: 'dead', status: 'DEAD' },
       { status: 'PENDING', eventId: 'back' },
@@ -31,13 +31,27 @@ export default function settleCases({ createOutbox }: Harness) {
     const rows = await outbox.rows();
     expect(rows).toMatchObject([
       { status: 'PUBLISHED', attempt_count: 1, published_at: expect.any(Date) },
-      { status: 'FAILED', attempt_count: 1, last_error: 'no', outage_at: expect.any(Date) },
-      { status: 'FAILED', attempt_count: 0, outage_at: null },
+      { status: 'FAILED', attempt_count: 1, last_error: 'no', outage_at: null },
+      { status: 'FAILED', attempt_count: 0, outage_at: expect.any(Date) },
       { status: 'DEAD', attempt_count: 1 },
       { status: 'PENDING', attempt_count: 0 },
     ]);
     expect(Math.round((rows[1].next_attempt_at - Date.now()) / hour)).toBe(1);
     expect(rows.filter(({ claim_token }) => claim_token !== null)).toEqual([]);
+  });
+
+  test('a pardon gives attempts back to a row that is as its failure left it, and to no other', async () => {
+    const { outbox, store, settle } = await claimed('charged dead again locked', { attempt_count: 1 });
+    const ids = ['charged', 'dead', 'again', 'locked'];
+    await settle(ids.map((eventId) => ({ ...failure, eventId })));
+    await outbox.update('dead', { status: 'DEAD' });
+    await outbox.update('again', { attempt_count: 3 });
+    await outbox.lock('locked');
+    const pardoned = await Promise.all(ids.map((id) => store.pardon(id, 2, 1)));
+    expect(pardoned).toEqual([true, false, false, false]);
+    expect((await outbox.rows()).map(({ attempt_count }) => attempt_count)).toEqual([1, 2, 3, 2]);
+    const { runs } = await store.claim([request('a')], 1e6);
+    expect(runs[0].rows).toMatchObject([{ eventId: 'charged', attempts: 1, spared: true }]);
   });
 
   test('a row that is handed back keeps its place', async () => {

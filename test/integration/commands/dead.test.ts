@@ -10,7 +10,7 @@ const failed = (code: number, text: string) => ({ code, stdout: '', stderr: expe
 const dead = { status: 'DEAD', attempt_count: 3 };
 
 test('beside two relays: list and show find the cause, retry sends it again, and skip lets the rest through', async () => {
-  const outbox = await outboxWithHook({ mode: 'MultiReplica', replicas: 2 });
+  const outbox = await outboxWithHook({ mode: 'MultiReplica', replicas: 2, retry: { baseDelay: '100ms' } });
   outbox.receiver.answer = ({ id }) => (id === 'a1' ? 422 : 200);
   await outbox.add('a1 a2 a3');
   await outbox.add('b1', { payload: '{MARKER', headers: '{"token":"MARKER"}' });
@@ -32,13 +32,15 @@ test('beside two relays: list and show find the cause, retry sends it again, and
     headers: '{"token": "MARKER"}',
   });
 
+  const refused = outbox.received('a');
+  expect(refused).toMatch(/^a1( a1)*$/);
   outbox.receiver.answer = () => 200;
   await outbox.query("UPDATE outbox_event SET outage_at = now(), attempt_count = 3 WHERE event_id = 'a1'");
   expect(await outbox.json(['dead', 'retry', 'a1', '--yes'])).toMatchObject({ code: 0, changed: 1 });
   const skip = ['dead', 'skip', 'b1', '--reason', "it's a test order", '--by', 'on-call', '--yes'];
   expect(await outbox.json(skip)).toMatchObject({ code: 0, changed: 1 });
   await outbox.drained();
-  expect([outbox.received('a'), outbox.received('b')]).toEqual(['a1 a1 a2 a3', 'b2']);
+  expect([outbox.received('a'), outbox.received('b')]).toEqual([`${refused} a1 a2 a3`, 'b2']);
   expect(await outbox.row('a1')).toMatchObject({ attempt_count: 1, outage_at: null });
   const skipped = await outbox.row('b1');
   expect(skipped).toMatchObject({

@@ -217,7 +217,10 @@ onEachVersion((newDatabase) => {
   ])('adopts and relays a table with %s', async (_, columns, values) => {
     let refuses = true;
     const hook = await startWebhook(() => (refuses ? 400 : 200));
-    const outbox = await createOutbox({ sinks: [hook.sink()] }, { database: await newDatabase(), migrate: false });
+    const outbox = await createOutbox(
+      { sinks: [hook.sink()], retry: { baseDelay: '100ms' } },
+      { database: await newDatabase(), migrate: false },
+    );
     await outbox.query(existingTable(columns) + insertRows(1, 3, values));
     const files = async () => (await catalogOf(outbox)).relations;
     const before = await files();
@@ -228,9 +231,11 @@ onEachVersion((newDatabase) => {
     await outbox.start();
     const [first] = await waitingIds(outbox, 'relay_seq');
     expect((await outbox.reaches(first, 'DEAD')).last_error).toContain('400');
+    const refused = hook.requests.splice(0).map(({ id }) => id);
+    expect(new Set(refused)).toEqual(new Set([first]));
     refuses = false;
     expect(await outbox.cli(['dead', 'retry', first, '--yes'])).toMatchObject({ code: 0 });
     await outbox.drained();
-    expect(hook.requests.map(({ body }) => JSON.parse(body).payload.n)).toEqual([1, 1, 2, 3, 4]);
+    expect(hook.requests.map(({ body }) => JSON.parse(body).payload.n)).toEqual([1, 2, 3, 4]);
   });
 });

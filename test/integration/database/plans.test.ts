@@ -42,7 +42,7 @@ async function turn(store) {
   await store.findDue(upTo);
   const { token, runs } = await store.claim(requestsFor(heads.slice(0, 20)), 1e6);
   const rows = runs.flatMap((run) => run.rows);
-  const failure = { cause: 'no', usesAttempt: true, outage: false, delayMs: 0 };
+  const failure = { cause: 'no', usesAttempt: true, delayMs: 0 };
   const settlements = ['PUBLISHED', 'PENDING', 'FAILED'].map((status, index) => ({
     ...failure,
     status,

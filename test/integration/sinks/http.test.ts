@@ -51,7 +51,7 @@ test('each status has its outcome, and no cause shows the query, the reason phra
   for (const [kind, statuses] of Object.entries(expected)) {
     for (const status of statuses) {
       const outcome = await send(sink, String(status));
-      const rest = kind === 'AMBIGUOUS' ? { outage: false } : {};
+      const rest = { AMBIGUOUS: { outage: false }, REJECTED_AFTER_BROKER: { unexplained: true } }[kind];
       expect(outcome).toEqual(kind === 'CONFIRMED' ? confirmed : failed(kind, new RegExp(`HTTP ${status}`), rest));
       expect(JSON.stringify(outcome)).not.toContain('hush');
     }

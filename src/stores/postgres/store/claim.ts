@@ -100,7 +100,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
       nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      ${millisecondsSince('outage_at')}, nullif(never_due, false), ${writtenAt}::float8`;
+      nullif(outage_at IS NOT NULL, false), nullif(never_due, false), ${writtenAt}::float8`;
 }
 
 type Returned = [
@@ -120,7 +120,7 @@ type Returned = [
   attempts: number | null,
   replays: number | null,
   ageMs: number,
-  outageAgeMs: number | null,
+  spared: true | null,
   neverDue: boolean | null,
   writtenAt: number,
 ];
@@ -171,7 +171,7 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
 
 function toRow(values: Returned, aggregateId: string): Row {
   const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
-  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, outageAgeMs, neverDue, written] = values;
+  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
   return {
     eventId,
     aggregateId,
@@ -190,6 +190,6 @@ function toRow(values: Returned, aggregateId: string): Row {
     replays: replays ?? 0,
     writtenAt: written / 1000,
     ageMs: Number.isFinite(ageMs) ? Math.max(0, ageMs) : 0,
-    outageAgeMs,
+    spared: spared !== null,
   };
 }

@@ -19,6 +19,7 @@ import { createClaim } from './claim.ts';
 import { releaseLease } from './lease.ts';
 import type { Checked, Outbox } from './outbox.ts';
 import { createOwnership } from './owner.ts';
+import { createPardon } from './pardon.ts';
 import { createProcess, handBackLeftClaims } from './process.ts';
 import { createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
@@ -50,7 +51,12 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
   let clockOffset = Date.now() - performance.now();
   const operationsOn = (found: Omit<Checked, keyof Outbox>) => {
     const checked = { ...found, ...outbox };
-    return { checked, claim: createClaim(checked, settings), settle: createSettle(checked) };
+    return {
+      checked,
+      claim: createClaim(checked, settings),
+      settle: createSettle(checked),
+      pardon: createPardon(checked),
+    };
   };
   // Each check makes them anew, for the table that it finds.
   let table = operationsOn({
@@ -157,6 +163,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
       return table.claim(requests, maxBytes, sequenceAtLeast);
     },
     settle: (token, settlements) => table.settle(token, settlements),
+    pardon: (eventId, attempts, giveBack) => table.pardon(eventId, attempts, giveBack),
     async holdLease(durationMs) {
       const before = sequenceAtLeast;
       const { held, renumbering, sequence, now } = await ownership.holdLease(durationMs).catch(watch.explain);
