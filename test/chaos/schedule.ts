@@ -1,12 +1,22 @@
 import { steadyBacklog } from './faults/backlog.ts';
 import { databaseFaults } from './faults/database.ts';
+import { destinationFaults } from './faults/destination.ts';
 import type { Fault } from './faults/fault.ts';
+import { identityFaults } from './faults/identity.ts';
 import { kafkaFaults } from './faults/kafka.ts';
 import { relayFaults } from './faults/relay.ts';
 import { sinkFaults } from './faults/sink.ts';
 import { seeded } from './random.ts';
 
-export const allFaults: Fault[] = [...relayFaults, ...sinkFaults, ...kafkaFaults, ...databaseFaults, steadyBacklog];
+export const allFaults: Fault[] = [
+  ...relayFaults,
+  ...sinkFaults,
+  ...kafkaFaults,
+  ...destinationFaults,
+  ...databaseFaults,
+  ...identityFaults,
+  steadyBacklog,
+];
 
 /** Faults that are in force together, each starting after its delay. Flow must be back before the next round. */
 export type Round = { readonly fault: Fault; readonly delayMs: number }[];

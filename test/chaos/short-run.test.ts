@@ -19,7 +19,7 @@ const plan = (sink, names, more = {}) => ({
 test.concurrent('three relays and three brokers lose and reorder nothing under faults', async () => {
   const names = [
     ...['relay-killed', 'relay-terminated', 'sink-reply-lost', 'leaders-moved', 'topic-forbidden', 'message-refused'],
-    ...['database-failover', 'commit-reply-lost', 'sequence-behind'],
+    ...['database-failover', 'commit-reply-lost', 'sequence-behind', 'database-moved', 'second-installation'],
   ];
   const result = await runChaos(plan('kafka', names, { faults: names.length + 3, events: 5000 }));
   // How fast flow comes back depends on what else the machine is doing, so only `make chaos` judges it.

@@ -15,6 +15,8 @@ export interface Broker {
   setForbidden(topic: string, forbidden: boolean): Promise<void>;
   /** Holds back each answer for so long. Only the HTTP receiver can. */
   answerAfter?(ms: number): void;
+  /** Answers every write with this status, and stores none. Only the HTTP receiver can. */
+  answerAllWith?(status: number | undefined): void;
   /** Hands all that the topic holds to the consumer. Called once, when nothing more is being published to it. */
   read(topic: string): Promise<void>;
   /** SIGKILL, for every server. */

@@ -11,8 +11,10 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
   const forbidden = new Set<string>();
   let position = 0;
   let delayMs = 0;
+  let fixedStatus: number | undefined;
 
   function accept(topic: string, body: Buffer): number {
+    if (fixedStatus) return fixedStatus;
     if (!topics.has(topic)) return 404;
     if (forbidden.has(topic)) return 403;
     if (topic === sideTopic && body.length > sideTopicMaxBytes) return 413;
@@ -48,6 +50,9 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
     setForbidden: async (topic, on) => void (on ? forbidden.add(topic) : forbidden.delete(topic)),
     answerAfter(ms) {
       delayMs = ms;
+    },
+    answerAllWith(status) {
+      fixedStatus = status;
     },
     read: async () => {},
     kill: async () => network.close(),

@@ -6,7 +6,7 @@ import { timings } from '../settings.ts';
 import { ambush, type Fault, following, moments, patienceMs, type World } from './fault.ts';
 
 /** With several claimants, relay 0 is never ended, so that one process shows what a whole run does to its memory. */
-async function victim({ relays }: World, random: Random): Promise<Relay> {
+export async function victim({ relays }: World, random: Random): Promise<Relay> {
   const chosen = random.pick(relays.current.slice(1));
   return relays.mode === 'SingleInstance' ? ((await relays.leader()) ?? chosen) : chosen;
 }
@@ -14,7 +14,7 @@ async function victim({ relays }: World, random: Random): Promise<Relay> {
 type Moment = (typeof moments)[keyof typeof moments];
 
 const ambushRelay = ({ database }: World, relay: Relay, moment: Moment, strike: Parameters<typeof ambush>[2]) =>
-  ambush(database.network, (link, ...rest) => link.entry === relay.slot && moment(link, ...rest), strike);
+  ambush(database.network, (link, ...rest) => database.slotOf(link) === relay.slot && moment(link, ...rest), strike);
 
 const claimed = () => following(moments.rowsReturned, moments.committed);
 

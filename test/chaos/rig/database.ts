@@ -2,7 +2,7 @@ import { appendFile, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { Network } from './network.ts';
+import { type Link, Network } from './network.ts';
 import { type Daemon, eventually, freePort, type Sandbox } from './processes.ts';
 
 interface Node {
@@ -26,7 +26,7 @@ autovacuum_naptime = 5s
 lc_messages = 'C'
 `;
 
-/** PostgreSQL with a synchronous standby. Relays reach it through `network`, each by an entry of its own. */
+/** PostgreSQL with a synchronous standby. Relays reach it through `network`, each by an entry of its own in one of two banks. */
 export class Database {
   readonly network = new Network();
   /** Where relays are sent instead of the primary. */
@@ -36,6 +36,10 @@ export class Database {
   readonly #sandbox: Sandbox;
   #pool!: pg.Pool;
   #nodes = 0;
+  #relays = 0;
+  /** The bank of entries that leads to the primary. The other leads to the server before the last move. */
+  #bank = 0;
+  #formerPort = 0;
   #closedUntil: Promise<unknown> = Promise.resolve();
 
   constructor(sandbox: Sandbox) {
@@ -50,7 +54,11 @@ export class Database {
     for (const role of ['relay', 'app']) await this.query(`CREATE ROLE ${role} LOGIN`, [], 'postgres');
     await this.query('CREATE DATABASE outbox OWNER relay', [], 'postgres');
     await this.#addStandby();
-    for (let entry = 0; entry < relays; entry++) await this.network.add(() => this.detour ?? this.primary.port);
+    this.#relays = relays;
+    for (let entry = 0; entry < 2 * relays; entry++) {
+      const bank = Math.floor(entry / relays);
+      await this.network.add(() => (bank === this.#bank ? (this.detour ?? this.primary.port) : this.#formerPort));
+    }
     this.#sandbox.defer(() => {
       this.network.close();
       void this.#pool.end();
@@ -64,6 +72,14 @@ export class Database {
 
   url(user: string, port = this.primary.port, database = 'outbox'): string {
     return `postgres://${user}@127.0.0.1:${port}/${database}`;
+  }
+
+  relayUrl(slot: number): string {
+    return this.url('relay', this.network.ports[this.#bank * this.#relays + slot]);
+  }
+
+  slotOf(link: Link): number {
+    return link.entry % this.#relays;
   }
 
   async connect(user: string, database?: string): Promise<pg.Client> {
@@ -127,6 +143,34 @@ export class Database {
     await this.query('SELECT pg_promote(true, 180)');
     await this.#addStandby();
     await rm(old.data, { recursive: true });
+  }
+
+  /** The standby becomes the primary, under new URLs. The old primary stays up and writable for the relays alone. */
+  async move() {
+    const old = this.primary;
+    const onOld = async (text: string) => {
+      const client = new pg.Client(this.url('postgres', old.port, 'postgres')).on('error', () => {});
+      await client.connect();
+      return (await client.query(text).finally(() => client.end())).rows;
+    };
+    await this.exclusively(async () => {
+      await onOld('ALTER ROLE app NOLOGIN');
+      await onOld("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'app'");
+      [this.#formerPort, this.#bank] = [old.port, 1 - this.#bank];
+      this.#use(this.standby);
+      await this.query('SELECT pg_promote(true, 180)', [], 'postgres');
+    });
+    await onOld("ALTER SYSTEM SET synchronous_standby_names = ''");
+    await onOld('SELECT pg_reload_conf()');
+    await this.#addStandby();
+    await this.query('ALTER ROLE app LOGIN');
+    return {
+      relaySessions: async () => (await onOld("SELECT FROM pg_stat_activity WHERE usename = 'relay'")).length,
+      async remove() {
+        await old.daemon.stop('SIGQUIT');
+        await rm(old.data, { recursive: true });
+      },
+    };
   }
 
   /** PgBouncer in transaction mode, with fewer server connections than the relays have clients. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import net from 'node:net';
+import { Bottleneck } from './bottleneck.ts';
 import { freePort } from './processes.ts';
 
 /** One proxied connection. */
@@ -22,6 +23,7 @@ export class Network {
   readonly #servers: net.Server[] = [];
   readonly #links = new Set<Link>();
   readonly #taps = new Set<Tap>();
+  #bottleneck: Bottleneck | undefined;
 
   /** `target` is asked for each connection, so a failover needs no new address. */
   async add(target: () => number): Promise<void> {
@@ -38,6 +40,16 @@ export class Network {
 
   get links(): Link[] {
     return [...this.#links];
+  }
+
+  /** All requests share so many bytes a second while `action` runs. Returns the longest that one waited. */
+  async throttled(bytesPerSecond: number, action: () => Promise<unknown>): Promise<number> {
+    const bottleneck = new Bottleneck(bytesPerSecond);
+    this.#bottleneck = bottleneck;
+    await action();
+    this.#bottleneck = undefined;
+    bottleneck.remove();
+    return bottleneck.longestWaitMs;
   }
 
   /** Returns how many links it reset. */
@@ -87,6 +99,12 @@ export class Network {
       from.on('data', (chunk: Buffer) => {
         if (!link.silent) for (const tap of [...this.#taps]) tap(link, direction, chunk);
         if (link.silent) this.swallowed += chunk.length;
+        else if (this.#bottleneck && direction === 'request')
+          this.#bottleneck.add(
+            chunk,
+            () => to.writable,
+            (part) => to.write(part),
+          );
         else if (to.writable) to.write(chunk);
       });
       from.on('end', () => link.silent || to.end());

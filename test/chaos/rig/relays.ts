@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { setPriority } from 'node:os';
 import { join } from 'node:path';
 import type { Usage } from '../checker/growth.ts';
@@ -9,7 +9,7 @@ import { type Daemon, eventually, freePort, type Sandbox } from './processes.ts'
 export type Mode = 'MultiReplica' | 'SingleInstance';
 
 export interface Relay {
-  /** Also its entry into the database's network. */
+  /** Also its entry into the database's network, and the number of its folder of Secrets. */
   readonly slot: number;
   readonly port: number;
   readonly daemon: Daemon;
@@ -37,6 +37,7 @@ export class Relays {
   readonly #sandbox: Sandbox;
   readonly #database: Database;
   readonly #main: string;
+  #drafts = 0;
 
   constructor(sandbox: Sandbox, database: Database, main: string, mode: Mode) {
     this.#sandbox = sandbox;
@@ -45,7 +46,7 @@ export class Relays {
     this.mode = mode;
   }
 
-  async migrate(sink: object): Promise<void> {
+  async #writeManifest(file: string, sink: object): Promise<void> {
     const manifest = {
       apiVersion: 'outboxrelay.dev/v1alpha1',
       kind: 'OutboxRelay',
@@ -60,28 +61,59 @@ export class Relays {
         reaper: { interval: '3s', retention: '5s' },
       },
     };
-    await writeFile(join(this.#sandbox.folder, 'relay.yaml'), JSON.stringify(manifest, null, 2));
+    await writeFile(join(this.#sandbox.folder, file), JSON.stringify(manifest, null, 2));
+  }
+
+  async migrate(sink: object): Promise<void> {
+    await this.#writeManifest('relay.yaml', sink);
     const env = { DATABASE_URL: this.#database.url('relay') };
     await this.#sandbox.run(process.execPath, [this.#main, 'migrate', '-f', 'relay.yaml'], { env });
   }
 
+  /** Gives every relay the database's present URL, in one step each, as a kubelet does. */
+  async writeSecrets(): Promise<void> {
+    for (const slot of this.current.keys()) await this.#writeSecret(slot);
+  }
+
+  async #writeSecret(slot: number): Promise<void> {
+    const folder = join(this.#sandbox.folder, `secrets-${slot}`, 'database');
+    const draft = join(folder, `draft-${this.#drafts++}`);
+    await mkdir(folder, { recursive: true });
+    await writeFile(draft, this.#database.relayUrl(slot));
+    await rename(draft, join(folder, 'uri'));
+  }
+
   async start(slot: number, clockOffsetMs = 0): Promise<Relay> {
+    if (!this.current[slot]) await this.#writeSecret(slot);
+    const relay = await this.#launch(`relay-${slot}`, slot, ['-f', 'relay.yaml'], clockOffsetMs);
+    this.current[slot] = relay;
+    this.all.push(relay);
+    return relay;
+  }
+
+  /** A relay of the same name with another sink, which shares the slot's way to the database. */
+  async startRival(slot: number, sink: object, installation: string | undefined): Promise<Relay> {
+    await this.#writeManifest('rival.yaml', sink);
+    return this.#launch(
+      'rival',
+      slot,
+      ['-f', 'rival.yaml', ...(installation ? ['--installation', installation] : [])],
+      0,
+    );
+  }
+
+  async #launch(name: string, slot: number, flags: string[], clockOffsetMs: number): Promise<Relay> {
     const port = await freePort();
     const preload = clockOffsetMs === 0 ? [] : ['--import', new URL('wrong-clock.js', import.meta.url).href];
-    const args = ['run', '-f', 'relay.yaml', '--secrets-dir', 'secrets', '--host', '127.0.0.1', '--port', String(port)];
-    const daemon = this.#sandbox.start(`relay-${slot}`, process.execPath, [...preload, this.#main, ...args], {
-      env: {
-        DATABASE_URL: this.#database.url('relay', this.#database.network.ports[slot]),
-        CLOCK_OFFSET_MS: String(clockOffsetMs),
-      },
+    const args = ['run', ...flags, '--secrets-dir', `secrets-${slot}`, '--host', '127.0.0.1', '--port', String(port)];
+    const daemon = this.#sandbox.start(name, process.execPath, [...preload, this.#main, ...args], {
+      env: { CLOCK_OFFSET_MS: String(clockOffsetMs) },
     });
     yieldCpu(daemon.child.pid);
     const relay: Relay = { slot, port, daemon, usage: [], doomed: false };
     void daemon.exited.then((status) => {
-      if (!relay.doomed) this.crashes.push(`relay ${slot} ended with ${status}: ${daemon.output().slice(-1500)}`);
+      if (!relay.doomed) this.crashes.push(`${name} ended with ${status}: ${daemon.output().slice(-1500)}`);
     });
-    this.current[slot] = relay;
-    this.all.push(relay);
     return relay;
   }
 
@@ -94,7 +126,7 @@ export class Relays {
     }
   }
 
-  async status(relay: Relay): Promise<{ ready: boolean; leader: boolean } | undefined> {
+  async status(relay: Relay): Promise<{ ready: boolean; leader: boolean; problems: { reason: string }[] } | undefined> {
     const text = await get(relay, '/status');
     return text === undefined ? undefined : JSON.parse(text);
   }
