@@ -93,6 +93,7 @@ const graphs: Panel[] = [
     unit: 'bool_yes_no',
     queries: { '{{sink}}': `min by (sink) (${of('outbox_sink_available')})` },
   },
+  { title: 'Problems', unit: 'bool_yes_no', queries: { '{{reason}}': `max by (reason) (${of('outbox_problem')})` } },
   {
     title: "The database's oldest snapshot",
     unit: 's',

@@ -8,10 +8,6 @@ BEGIN
   IF current_setting('server_version_num')::integer < 140000 THEN
     RAISE USING ERRCODE = 'OR001', MESSAGE = format('PostgreSQL %s is too old: use 14 or later', current_setting('server_version'));
   END IF;
-  IF current_setting('server_encoding') = 'SQL_ASCII' THEN
-    RAISE USING ERRCODE = 'OR001', MESSAGE =
-      'the database''s encoding is SQL_ASCII, which lets in bytes that cannot be read back as text: use a UTF8 database';
-  END IF;
 
   -- A renamed table keeps the names of its indexes, and IF NOT EXISTS would take them for ours.
   SELECT string_agg(c.oid::regclass::text, ', ' ORDER BY c.relname) INTO v_taken
@@ -61,7 +57,7 @@ BEGIN
          WHEN v_class.relkind <> 'r' THEN 'it is not a table'
          WHEN EXISTS (SELECT FROM pg_inherits WHERE v_table IN (inhrelid, inhparent))
            THEN 'it takes part in table inheritance, and the relay needs a plain table' END,
-    CASE WHEN v_class.relpersistence <> 'p' THEN 'it is unlogged, so a crash would empty it: ALTER TABLE … SET LOGGED' END,
+    CASE WHEN v_class.relpersistence <> 'p' THEN format('it is unlogged, so a crash would empty it: ALTER TABLE %s SET LOGGED', v_table) END,
     CASE WHEN NOT pg_has_role(v_class.relowner, 'USAGE') THEN format(
       'role %I does not own it: connect as %s, through database.migrationUrlSecretRef', current_user, v_class.relowner::regrole) END,
     CASE WHEN row_security_active(v_table) THEN format('row-level security would hide rows from role %I', current_user) END,
@@ -197,11 +193,20 @@ BEGIN
        'num_nonnulls({{canonical_columns}}) NOT IN (0, {{canonical_count}})'),
       ('causation_id' = ANY (v_columns), 'are corrupt, with a causation_id but no other canonical column',
        'causation_id IS NOT NULL AND contract_id IS NULL'),
+      (v_first, 'are unpublished and have an aggregate_id too long for an index',
+       $rule$ status <> 'PUBLISHED' AND pg_column_size(aggregate_id) > 2670 $rule$),
       (v_first AND 'headers' = ANY (v_columns), 'hold something other than a JSON object in column headers',
        $rule$ headers::text !~ '^[[:space:]]*([{]|null)' $rule$),
       (v_first AND 'published_at' = ANY (v_columns), 'are unpublished but have a value in column published_at',
        $rule$ status <> 'PUBLISHED' AND published_at IS NOT NULL $rule$)
     ) r (applies, fault, test) WHERE applies
+    -- A constraint that was added NOT VALID is checked when a row is updated, as each waiting row is about to be.
+    UNION ALL
+    SELECT true, format('are unpublished and break constraint %I, so they cannot be updated', conname),
+           format($rule$ status <> 'PUBLISHED' AND NOT (%s) $rule$, pg_get_expr(conbin, conrelid))
+    FROM pg_constraint WHERE v_first AND conrelid = v_table AND contype = 'c' AND NOT convalidated
+      -- Only PostgreSQL 18 and later have this column.
+      AND coalesce((to_jsonb(pg_constraint) ->> 'conenforced')::boolean, true)
   LOOP
     EXECUTE format('SELECT ARRAY(SELECT quote_nullable(left(event_id::text, 96)) FROM %s WHERE %s LIMIT 6)', v_table, v_rule.test) INTO v_ids;
     IF cardinality(v_ids) > 0 THEN
@@ -212,6 +217,54 @@ BEGIN
 
   IF cardinality(v_faults) > 0 THEN
     RAISE USING ERRCODE = 'OR001', MESSAGE = format('%s cannot be adopted: %s', {{'table'}}, array_to_string(v_faults, '; '));
+  END IF;
+END
+$sql$;
+
+-- step: check that the rows of an existing table can be updated
+DO $sql$
+DECLARE
+  v_table CONSTANT regclass := to_regclass({{'table'}});
+  v_triggers CONSTANT text := (
+    SELECT string_agg(quote_ident(tgname), ', ' ORDER BY tgname) FROM pg_trigger
+    WHERE tgrelid = v_table AND NOT tgisinternal AND tgtype & 16 <> 0 AND tgenabled <> 'D');
+  v_detail text;
+  v_fault text;
+BEGIN
+  IF v_table IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = v_table AND attname = 'relay_seq') THEN
+    RETURN;
+  END IF;
+
+  -- EXPLAIN runs nothing, but applies the rules of publications, which differ by version.
+  BEGIN
+    EXECUTE format('EXPLAIN UPDATE %s SET attempt_count = 0 WHERE false', v_table);
+  EXCEPTION WHEN object_not_in_prerequisite_state OR invalid_column_reference THEN
+    GET STACKED DIAGNOSTICS v_detail = PG_EXCEPTION_DETAIL;
+    v_fault := format('a publication cannot replicate its updates: %s%s. Give it a primary key on event_id and '
+      'REPLICA IDENTITY DEFAULT, or have the publication leave it out or publish only inserts',
+      SQLERRM, ' (' || nullif(rtrim(v_detail, '.'), '') || ')');
+  END;
+
+  -- What a trigger does shows only when it runs, so some waiting rows are updated, and that is rolled back.
+  IF v_fault IS NULL AND v_triggers IS NOT NULL THEN
+    BEGIN
+      WITH chosen AS MATERIALIZED (
+        SELECT e.event_id FROM {{table}} e WHERE e.status <> 'PUBLISHED' LIMIT 100 FOR UPDATE SKIP LOCKED
+      ), changed AS (
+        UPDATE {{table}} e SET next_attempt_at = now() FROM chosen WHERE e.event_id = chosen.event_id RETURNING 1
+      )
+      SELECT format('a trigger (%s) skips updates of its rows: drop it', v_triggers) INTO v_fault
+      WHERE (SELECT count(*) FROM changed) < (SELECT count(*) FROM chosen);
+      RAISE USING ERRCODE = 'OR002';
+    EXCEPTION
+      WHEN SQLSTATE 'OR002' THEN NULL;
+      -- The error's text may quote a row.
+      WHEN OTHERS THEN v_fault := format('a trigger (%s) refuses updates of its rows with SQLSTATE %s: drop it', v_triggers, SQLSTATE);
+    END;
+  END IF;
+
+  IF v_fault IS NOT NULL THEN
+    RAISE USING ERRCODE = 'OR001', MESSAGE = format('%s cannot be adopted: %s', {{'table'}}, v_fault);
   END IF;
 END
 $sql$;

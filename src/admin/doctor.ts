@@ -5,6 +5,7 @@ import type { Sink } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
+import { checkDelivery } from './doctor-delivery.ts';
 import { judgeOwnership } from './doctor-owner.ts';
 import { checkSinks } from './doctor-sinks.ts';
 import type { Request } from './request.ts';
@@ -83,6 +84,7 @@ async function checkDatabase(
   if (!traffic) return [];
 
   await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource, installation) });
+  await run({ name: 'delivery', run: () => checkDelivery(traffic, resource, observeMs) });
   await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });
   await run({ name: 'blocked', run: async () => judgeBlockers(await traffic.groupBlockers()) });
   await run({ name: 'rival poller', run: () => traffic.watchForRival({ observeMs }) });

@@ -41,10 +41,19 @@ export interface Traffic {
   countDead(): Promise<number>;
   /** One group for each thing that some aggregate waits for. */
   groupBlockers(): Promise<readonly BlockerGroup[]>;
+  dueHeads(): Promise<DueHeads>;
   /** Watches for up to `observeMs` for something other than a relay that claims or publishes events. */
   watchForRival(options: { readonly observeMs: number }): Promise<readonly Note[]>;
   /** One event of each type and destination, among those that have waited longest and those published last. */
   sampleEvents(): Promise<readonly SampledEvent[]>;
+}
+
+/** The aggregates whose first unpublished event waits for nothing but a relay and its destination. */
+export interface DueHeads {
+  readonly aggregates: number;
+  readonly longestWaitSeconds: number;
+  /** Whether one of those that have waited longest is delivered within `observeMs`. */
+  watch(options: { readonly observeMs: number }): Promise<boolean>;
 }
 
 export interface SampledEvent {

@@ -5,3 +5,11 @@ export interface Log {
   readonly warn: Write;
   readonly error: Write;
 }
+
+/** The fields of a dead letter's line, which a store writes too, for a row that only the database can read. */
+export const deadLetter = {
+  code: 'OUTBOX_DEAD_LETTER',
+  category: 'INTERNAL',
+  retryable: false,
+  runbook: 'docs/runbooks/outbox-dead-letter.md',
+} as const;

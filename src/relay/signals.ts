@@ -1,5 +1,5 @@
 import { type Clock, systemClock } from '../outbox/clock.ts';
-import type { Log } from '../outbox/log.ts';
+import { deadLetter, type Log } from '../outbox/log.ts';
 import type { Failure } from '../outbox/store.ts';
 
 export interface Meter {
@@ -16,12 +16,7 @@ const transient = { category: 'TRANSIENT_DEPENDENCY', retryable: true } as const
 
 export const errorCodes = {
   publishFailed: { code: 'OUTBOX_PUBLISH_FAILED', ...transient, runbook: 'docs/runbooks/outbox-publish-failed.md' },
-  deadLetter: {
-    code: 'OUTBOX_DEAD_LETTER',
-    category: 'INTERNAL',
-    retryable: false,
-    runbook: 'docs/runbooks/outbox-dead-letter.md',
-  },
+  deadLetter,
   sinkUnavailable: {
     code: 'OUTBOX_SINK_UNAVAILABLE',
     ...transient,

@@ -25,9 +25,12 @@ async function asSuperuser(server: string, sql: string) {
  * A new, empty database. It is dropped when the test ends. A concurrent test passes its context's `onTestFinished`
  * as `cleanUp`, and a `beforeAll` hook a function that collects the steps, to be run in reverse.
  */
-export async function createDatabase({ server = databaseUrl, cleanUp = onTestFinished } = {}) {
+export async function createDatabase({ server = databaseUrl, cleanUp = onTestFinished, encoding = '' } = {}) {
   const name = uniqueName('test');
-  await asSuperuser(server, `CREATE DATABASE ${name}`);
+  await asSuperuser(
+    server,
+    `CREATE DATABASE ${name} ${encoding && `TEMPLATE template0 LOCALE 'C' ENCODING '${encoding}'`}`,
+  );
   const url = Object.assign(new URL(server), { pathname: name }).href;
   const pool = new pg.Pool({ connectionString: url }).on('error', () => {});
   const clients: pg.Client[] = [];

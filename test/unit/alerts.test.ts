@@ -22,6 +22,7 @@ const dead = (pod = 'a') => series('outbox_pending_size', { status: 'DEAD', pod 
 const outcomes = (outcome: string) => series('outbox_publisher_published_total', { outcome });
 const sink = (pod = 'a') => series('outbox_sink_available', { sink: 'events', pod });
 const leader = (pod = 'a') => series('outbox_leader', { pod });
+const problem = (reason: string, pod = 'a') => series('outbox_problem', { reason, pod });
 const known =
   'outbox_operator_resource_ready{namespace="outbox-system",resource_namespace="shop",resource_name="orders"}';
 
@@ -96,6 +97,29 @@ const cases = [
     summary: 'Sink events of shop/orders takes no writes, for one topic or for all.',
   },
   {
+    alert: 'OutboxTableUnusable',
+    when: 'the table is changed, and mended',
+    input: { [problem('TableUnusable')]: '0 0 1x4 0x9', [problem('DatabaseUnavailable')]: '1x20' },
+    quiet: [3, 7],
+    firing: [4, 6],
+    summary: 'The table of shop/orders has changed, and no event leaves it until that is mended.',
+  },
+  ...['DatabaseUnavailable', 'OwnerConflict', 'SinkUnavailable'].map((reason) => ({
+    alert: 'OutboxRelayProblem',
+    when: `one of two replicas reports ${reason}, while its sink takes writes`,
+    input: { [problem(reason)]: '0x20', [problem(reason, 'b')]: '0 1x9 0x9', [sink('b')]: '1x20' },
+    quiet: [5, 11],
+    firing: [6],
+    labels: { ...orders, reason },
+    summary: `The relay shop/orders reports ${reason}, and its status has the cause.`,
+  })),
+  {
+    alert: 'OutboxRelayProblem',
+    when: 'other alerts already say why',
+    input: { [problem('SinkUnavailable')]: '1x20', [sink()]: '0x20', [problem('TableUnusable')]: '1x20' },
+    quiet: [20],
+  },
+  {
     alert: 'OutboxNoLeader',
     when: "every replica stands by, while another resource's leads",
     input: { [leader()]: '0x20', [leader('b')]: '1x9 0x10', [series('outbox_leader', { relay: 'other' })]: '1x20' },
@@ -105,6 +129,10 @@ const cases = [
   },
   ...[
     { when: 'the pod stops answering', input: { [series('up')]: '1x11 0x20', [dead()]: '0x11 stale' } },
+    {
+      when: 'the leader can no longer count',
+      input: { [series('up')]: '1x30', [leader()]: '1x30', [dead()]: '0x11 stale' },
+    },
     { when: 'the resource loses its pods', input: { [known]: '1x11 0x20', [dead()]: '0x11 stale' } },
   ].map((each) => ({
     alert: 'OutboxMetricsAbsent',
@@ -131,7 +159,7 @@ const cases = [
   },
 ];
 
-const critical = ['OutboxLagCritical', 'OutboxNoLeader', 'OutboxMetricsAbsent'];
+const critical = ['OutboxLagCritical', 'OutboxTableUnusable', 'OutboxNoLeader', 'OutboxMetricsAbsent'];
 
 test.each(cases)('$alert, when $when', async ({ alert, input, quiet = [], firing = [], labels = orders, summary }) => {
   const urgency = critical.includes(alert)

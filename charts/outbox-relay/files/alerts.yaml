@@ -58,7 +58,28 @@ groups:
           summary: Sink {{ $labels.sink }} of {{ $labels.namespace }}/{{ $labels.relay }} takes no writes, for one topic or for all.
           runbook_url: "docs/runbooks/outbox-sink-unavailable.md"
 
-      # These two are critical because the lag alerts are blind while they fire.
+      # A sink that takes no writes has the alert above. That leaves its reason to the events that have no route.
+      - alert: OutboxRelayProblem
+        expr: >-
+          max by (namespace, relay, reason) (
+            outbox_problem{reason!~"SinkUnavailable|TableUnusable"}
+            or (outbox_problem{reason="SinkUnavailable"} unless on (namespace, relay) outbox_sink_available == 0)
+          ) > 0
+        for: 5m
+        labels: {severity: warning, priority: P2}
+        annotations:
+          summary: The relay {{ $labels.namespace }}/{{ $labels.relay }} reports {{ $labels.reason }}, and its status has the cause.
+          runbook_url: "docs/runbooks/outbox-relay-problem.md"
+
+      # These three are critical because the lag alerts are blind while they fire.
+      - alert: OutboxTableUnusable
+        expr: max by (namespace, relay) (outbox_problem{reason="TableUnusable"}) > 0
+        for: 2m
+        labels: {severity: critical, priority: P1}
+        annotations:
+          summary: The table of {{ $labels.namespace }}/{{ $labels.relay }} has changed, and no event leaves it until that is mended.
+          runbook_url: "docs/runbooks/outbox-relay-problem.md"
+
       - alert: OutboxNoLeader
         expr: max by (namespace, relay) (outbox_leader) == 0
         for: 5m
@@ -67,7 +88,7 @@ groups:
           summary: No process of {{ $labels.namespace }}/{{ $labels.relay }} holds the lease, which is kept in its database.
           runbook_url: "docs/runbooks/outbox-relay-down.md"
 
-      # The operator knows of a resource that has no pod, and Prometheus of a pod that does not answer.
+      # The operator knows of a resource that has no pod, and Prometheus of a pod that does not answer or cannot count.
       - alert: OutboxMetricsAbsent
         expr: >-
           (

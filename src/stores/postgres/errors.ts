@@ -12,6 +12,7 @@ export function sqlState(error: unknown): string | undefined {
  */
 const quotesNoData = /^(08|0A|23|25|28|2B|3D|3F|40|42|53|54|55|57|58|OR)/;
 
+export const notUtf8 = 'a row holds text that cannot be sent as UTF-8';
 export const replicationRefusal = "a publication cannot replicate changes with the table's replica identity";
 
 /** The cause in plain words. It leaves out CONTEXT, and any DETAIL in which PostgreSQL may print the failing row. */
@@ -21,6 +22,11 @@ export function describeDatabaseError(error: unknown): string {
   const { message, routine, column, detail } = error as Error & { routine?: string; column?: string; detail?: string };
   if (routine === 'CheckCmdReplicaIdentity') {
     return `${replicationRefusal}: ${message}${detail ? ` (${detail.replace(/\.$/, '')})` : ''}`;
+  }
+  // These quote the one character, in hexadecimal. The encoding that they name last is the one that lacks it.
+  if (/^report_(untranslatable_char|invalid_encoding)/.test(routine ?? '')) {
+    const isOutgoing = /"UTF8"[^"]*$/.test(message) && !message.endsWith('0x00');
+    return `${isOutgoing ? notUtf8 : 'the database cannot store the text'}: ${message}`;
   }
   if (routine === 'exec_stmt_raise' && !code.startsWith('OR')) {
     return `a trigger or function raised an error (SQLSTATE ${code}); the server's log has its text`;

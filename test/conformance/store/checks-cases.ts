@@ -106,6 +106,22 @@ export default function checkCases({ createOutbox, createUnmigrated }: Harness) 
     expect([...new Set(found)]).toEqual(['warn snapshots', 'fail relay', 'warn relay', 'warn dead letters']);
   });
 
+  test('due events that do not leave are a fault, whatever keeps them', async () => {
+    const outbox = await createOutbox();
+    const longAgo = new Date(Date.now() - 3_600_000);
+    await outbox.add('d1', { status: 'DEAD' });
+    await outbox.add('d2', { inserted_at: longAgo, next_attempt_at: longAgo });
+    expect((await examine(outbox)).found).toEqual(['warn relay', 'warn dead letters']);
+    await outbox.add('a1');
+    expect((await examine(outbox)).found).toContain('fail delivery');
+
+    // This relay holds the lease, and does nothing else.
+    await (await outbox.openStore()).holdLease(600_000);
+    await outbox.update('a1', { status: 'PUBLISHED', published_at: new Date() });
+    await outbox.add('b1', { inserted_at: longAgo, next_attempt_at: longAgo });
+    expect(await examine(outbox)).toMatchObject({ healthy: false, found: ['fail delivery', 'warn dead letters'] });
+  });
+
   test('something other than a relay that publishes events is found', async () => {
     const outbox = await createOutbox(suspended);
     const stop = keepDoing(async (count) => {

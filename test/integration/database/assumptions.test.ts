@@ -130,6 +130,19 @@ test("PostgreSQL 18's refusal of REPLICA IDENTITY FULL, and of a row filter, is 
   ]);
 });
 
+test('the relay moves to a copy of its table by the steps that it prints', async () => {
+  const { outbox, store, claim } = await running();
+  await outbox.query(replaceBy('CREATE TABLE outbox_event (LIKE former INCLUDING ALL)'));
+  await outbox.insert({ event_id: 'e3' });
+  const { fix } = await store.verify().catch((error) => error);
+  const columns = 'event_id, aggregate_id, event_type, relay_seq, inserted_at';
+  await outbox.query(`INSERT INTO outbox_event (${columns}) SELECT ${columns} FROM former;
+    ${/ALTER SEQUENCE [^,]*/.exec(fix)}; DROP TABLE former`);
+  await migrateHere(outbox);
+  await store.verify();
+  expect((await claim()).ids).toEqual(['e1', 'e2', 'e3']);
+});
+
 test('a missing right to read the sequence, or to reap, is named with its GRANT', async () => {
   const { outbox, role, store } = await running();
   await outbox.query(`REVOKE DELETE ON outbox_event FROM ${role.name}`);
@@ -199,6 +212,16 @@ describe('between two checks', () => {
       SELECT 'a', type, 'PUBLISHED', at, at FROM (VALUES ('old', now() - interval '9 days'), ('new', now())) v (type, at)`);
     await reapAll(store);
     expect(await outbox.query('SELECT FROM outbox_event')).toHaveLength(2);
+  });
+
+  test('a command changes nothing', async () => {
+    const { outbox, driver, statuses } = await running();
+    await outbox.query("UPDATE outbox_event SET status = 'DEAD'");
+    const admin = await driver.openAdminStore({ access: 'write' });
+    await outbox.query(secure + hideE1);
+    const retrying = admin.resolveDead({ eventIds: ['e1', 'e2'], resolution: { kind: 'retry' } });
+    await expect(retrying.finally(admin.close)).rejects.toThrow('row-level security');
+    expect(await statuses()).toEqual([{ status: 'DEAD' }]);
   });
 
   test('hidden rows do not pass for an empty backlog', async () => {

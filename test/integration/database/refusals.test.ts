@@ -1,10 +1,15 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { canonicalColumns, catalogOf, existingTable, insertRows, migrateHere } from '../../support/existing-table.ts';
-import { createDatabase, createOutbox } from '../../support/outbox.ts';
+import { createOutbox } from '../../support/outbox.ts';
 import { onEachVersion } from './versions.ts';
 
 const table = existingTable();
 const large = insertRows(1, 9000, { payload: "repeat('x', 1000)" });
+
+const trigger = (
+  body: string,
+) => `CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;
+  CREATE TRIGGER meddle BEFORE UPDATE ON outbox_event FOR EACH ROW EXECUTE FUNCTION meddle();`;
 
 const cases: [sql: string, message: string | RegExp][] = [
   [
@@ -76,6 +81,21 @@ const cases: [sql: string, message: string | RegExp][] = [
     `${table} CREATE TABLE other (n int); CREATE INDEX outbox_event_relay_due ON other (n)`,
     'rename or drop outbox_event_relay_due',
   ],
+  [table + insertRows(1, 2) + trigger('RETURN NULL'), 'a trigger (meddle) skips updates'],
+  [table + insertRows(1, 2) + trigger("RAISE '%', NEW.payload"), /a trigger \(meddle\) refuses [^{]*P0001[^{]*$/],
+  [
+    `${table + insertRows(1, 2)} ALTER TABLE outbox_event ADD CONSTRAINT recent CHECK (event_id <> 'e1') NOT VALID`,
+    "break constraint recent, so they cannot be updated (event_id 'e1')",
+  ],
+  [
+    existingTable({ aggregate_id: 'text' }) +
+      insertRows(1, 1, { aggregate_id: "(SELECT string_agg(md5(k::text), '') FROM generate_series(1, 100) k)" }),
+    'aggregate_id too long for an index',
+  ],
+  [
+    `${existingTable({ event_id: 'text NOT NULL UNIQUE' }) + insertRows(1, 2)} CREATE PUBLICATION everything FOR ALL TABLES`,
+    /a publication cannot replicate its updates: .*does not have a replica identity.*Give it a primary key/,
+  ],
 ];
 
 onEachVersion((newDatabase) => {
@@ -98,20 +118,11 @@ onEachVersion((newDatabase) => {
       status: "text CHECK (status IN ('PENDING', 'IN_FLIGHT', 'PUBLISHED', 'FAILED', 'DEAD'))",
     };
     await db.query(`${existingTable(columns)} CREATE VIEW report AS SELECT correlation_id, status FROM outbox_event;
-      CREATE TABLE receipt (event_id varchar(64) REFERENCES outbox_event); ALTER TABLE outbox_event ENABLE ROW LEVEL SECURITY`);
+      CREATE TABLE receipt (event_id varchar(64) REFERENCES outbox_event); ALTER TABLE outbox_event ENABLE ROW LEVEL SECURITY;
+      ${insertRows(2, 3) + trigger('RETURN NEW')} CREATE PUBLICATION everything FOR ALL TABLES`);
     expect(await migrateHere(db)).toMatchObject({ adopted: true });
+    expect(await db.query("SELECT FROM outbox_event WHERE next_attempt_at = '2024-01-01Z'")).toHaveLength(2);
     await expect(db.query(insertRows(1, 1, { status: 'NULL' }))).rejects.toMatchObject({ code: '23514' });
-  });
-});
-
-test('a SQL_ASCII database is refused', async () => {
-  const db = await createDatabase();
-  await db.query(`CREATE DATABASE ${db.name}_ascii TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'`);
-  onTestFinished(() => db.query(`DROP DATABASE ${db.name}_ascii WITH (FORCE)`));
-  const outbox = await createOutbox({}, { database: db, migrate: false, secrets: { 'db/uri': `${db.url}_ascii` } });
-  expect(await outbox.cli(['migrate'])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('encoding is SQL_ASCII'),
   });
 });
 

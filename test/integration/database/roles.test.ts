@@ -38,8 +38,10 @@ test('on an adopted table, only a role that may update events may touch the stat
   await asOwner.query(`${existingTable()} GRANT INSERT ON outbox_event TO ${app.name};
     ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO ${app.name}; ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO ${app.name}`);
 
+  const before = await catalogOf(outbox);
   const refused = await outbox.cli(['migrate']);
   expect(refused.code).toBe(1);
+  expect(await catalogOf(outbox)).toEqual(before);
   expect(fixOf(refused)).toContain(`GRANT SELECT, UPDATE ON "public"."outbox_event" TO "${relay.name}";`);
   await asOwner.query(`GRANT SELECT, UPDATE ON outbox_event TO ${relay.name}`);
   expect(await outbox.cli(['migrate'])).toMatchObject({ code: 0 });

@@ -41,6 +41,17 @@ describe.concurrent("a relay's report", () => {
     expect(second.backlog.pending - first.backlog.pending).toBeGreaterThan(2);
   });
 
+  test('of a table that cannot be used takes the old backlog away', async ({ expect }) => {
+    const { main } = world;
+    let report = { ...healthy, backlog: { pending: 0, dead: 0, blockedAggregates: 0 } };
+    await serveAs('blind', (_request, response) => response.end(JSON.stringify(report)));
+    await main.addReady('blind');
+    await main.reaches('blind', 'Healthy', { type: 'Degraded' });
+    report = { ...healthy, problems: [{ reason: 'TableUnusable', message: 'it is partitioned' }] };
+    const relay = await main.reaches('blind', 'TableUnusable', { type: 'Degraded', saying: 'it is partitioned' });
+    expect(relay.status.backlog).toBeUndefined();
+  });
+
   test('of an outage or a dead letter sets Degraded, and leaves Ready', async ({ expect }) => {
     const { main } = world;
     let report = { ...healthy, problems: [{ reason: 'SinkUnavailable', message: 'sink "events": no broker answers' }] };

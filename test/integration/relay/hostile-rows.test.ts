@@ -53,7 +53,7 @@ test('a blank key is the event id, and a header may be a number, a boolean or nu
   expect(JSON.parse(stdout)).toMatchObject({ idempotencyKey: 'e1', correlationId: 'e1' });
 });
 
-test('what a terminal acts on is escaped in the log, in /status and by the commands', async () => {
+test('what a terminal acts on is escaped in the log, in /status, in /metrics and by the commands', async () => {
   const outbox = await createOutbox();
   const text = 'a\u007f\u0085\u009b\u061c\u200f\u2028\u2029\u202e\u2066z';
   await outbox.insert({ event_id: text, aggregate_id: text, event_type: text, payload: '{' });
@@ -65,6 +65,8 @@ test('what a terminal acts on is escaped in the log, in /status and by the comma
 
   const commands = [['status'], ['status', '--json'], ['dead', 'list'], [text], ['validate', '--name', text, '--json']];
   const shown = [relay.output(), await (await relay.get('/status')).text()];
+  await until('the backlog is measured', async () => (await relay.status()).backlog);
+  shown.push(await (await relay.get('/metrics')).text());
   for (const args of commands) shown.push(await outbox.cli(args).then(({ stdout, stderr }) => stdout + stderr));
   for (const output of shown) {
     expect(output).toContain('\\u202e');

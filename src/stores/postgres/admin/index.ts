@@ -24,13 +24,20 @@ export async function openAdminStore(
   const session = await server.openSession(signal);
   const step = stepsOn(session, signal);
   const runMigrate = migrationMend(resource);
-  const schema = await step(() => checkSchema(session, names, ordering, { rights, runMigrate })).catch(
-    async (error) => {
-      await session.close();
-      throw error;
-    },
-  );
+  const check = () => checkSchema(session, names, ordering, { rights, runMigrate });
+  const schema = await step(check).catch(async (error) => {
+    await session.close();
+    throw error;
+  });
   const admin: Admin = { session, names, ordering, schema };
+
+  /** A person may have taken long to answer. The lock keeps the table as it is checked, and holds up no writer. */
+  const change = <T>(work: () => Promise<T>): Promise<T> =>
+    step(async () => {
+      await session.query(`LOCK TABLE ${names.table} IN ROW EXCLUSIVE MODE`);
+      await check();
+      return work();
+    });
 
   /** Makes a step of each page, as of every other call. */
   const inSteps = <Row>(held: Held<Row>): Held<Row> => ({
@@ -58,7 +65,7 @@ export async function openAdminStore(
     readEvent: ({ eventId, withPayload }) => step(() => readEvent(admin, eventId, withPayload)),
     readStates: ({ eventIds }) => step(() => readStates(admin, eventIds)),
     resolveDead: ({ eventIds, resolution }) =>
-      step(async () => ({ changed: await resolveDead(admin, eventIds, resolution) })),
+      change(async () => ({ changed: await resolveDead(admin, eventIds, resolution) })),
     // The times and the plan share a transaction, and so its now().
     planReplay: ({ filters }) =>
       step(async () => ({
@@ -66,7 +73,7 @@ export async function openAdminStore(
         suffixes: inSteps(await planReplay(admin, filters)),
       })),
     lockReplay: () => step(() => lockReplay(admin)),
-    replaySuffixes: ({ suffixes }) => step(() => replaySuffixes(admin, suffixes)),
+    replaySuffixes: ({ suffixes }) => change(() => replaySuffixes(admin, suffixes)),
     close: () => session.close(),
   };
 }

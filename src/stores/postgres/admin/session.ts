@@ -1,6 +1,7 @@
 import type { QueryResultRow } from 'pg';
 import type { Held } from '../../../outbox/admin-store.ts';
 import type { Connect } from '../connect.ts';
+import { isUnsendable, unconverted } from '../encoding.ts';
 import { typedError } from '../errors.ts';
 import type { Names } from '../names.ts';
 import type { Ordering, Queryable } from '../queryable.ts';
@@ -66,7 +67,7 @@ export function stepsOn(session: Session, signal: AbortSignal | undefined): <T>(
     signal?.throwIfAborted();
     try {
       await session.commit();
-      const result = await work();
+      const result = await work().catch((error) => unconvertedAfter(session, error, work));
       await session.commit();
       return result;
     } catch (error) {
@@ -75,6 +76,14 @@ export function stepsOn(session: Session, signal: AbortSignal | undefined): <T>(
       throw typedError(error);
     }
   };
+}
+
+/** Tries again with the server's conversion off, if a row that it could not convert is what failed. */
+async function unconvertedAfter<T>(session: Session, error: unknown, work: () => Promise<T>): Promise<T> {
+  if (!isUnsendable(error)) throw error;
+  await session.rollback();
+  await session.query(unconverted);
+  return work();
 }
 
 let cursors = 0;
@@ -96,7 +105,9 @@ export async function hold<Row extends QueryResultRow>(
     async *pages(size) {
       await session.query(`MOVE ABSOLUTE 0 IN ${cursor}`);
       for (let seen = 0; seen < moved.rowCount; seen += size) {
-        yield (await session.query(`FETCH ${size} FROM ${cursor}`)).rows as Row[];
+        const fetch = () => session.query(`FETCH ${size} FROM ${cursor}`);
+        const again = () => session.query(`MOVE ABSOLUTE ${seen} IN ${cursor}`).then(fetch);
+        yield (await fetch().catch((error) => unconvertedAfter(session, error, again))).rows as Row[];
       }
     },
   };

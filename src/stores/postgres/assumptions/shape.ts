@@ -33,8 +33,8 @@ export function kindFault({ table, sequence }: Names, catalog: Catalog): SchemaF
   if (!former) return undefined;
   return mismatch(
     `${table} is not the table that was migrated, which is now ${former} and may hold waiting events`,
-    `give ${former} its name back; or move its waiting rows, with their relay_seq, into a copy made with ` +
-      `LIKE ${former} INCLUDING ALL, run ALTER SEQUENCE ${sequence} OWNED BY ${table}.relay_seq, drop ${former}, and migrate`,
+    `give ${former} its name back; or copy its waiting rows, with their relay_seq, into ${table}, ` +
+      `run ALTER SEQUENCE ${sequence} OWNED BY ${table}.relay_seq, drop ${former}, and migrate`,
   );
 }
 

@@ -9,6 +9,7 @@ import { namesOf } from '../names.ts';
 import { readOwnerRecord } from '../owner-record.ts';
 import { readRights } from '../rights.ts';
 import { checkTable, migrationMend } from '../schema.ts';
+import { readDueHeads, watchForDelivery } from './delivery.ts';
 import { checkLocks } from './locks.ts';
 import { checkRival } from './rival.ts';
 import { checkIndexes, checkOrder, checkRights, checkServer, checkUpdates } from './setup.ts';
@@ -67,6 +68,10 @@ export async function openExamination(
     ownership: () => look(() => readOwnerRecord(session, names)),
     countDead: () => look(() => countDead(admin)),
     groupBlockers: () => look(() => groupBlockers(admin)),
+    async dueHeads() {
+      const { oldest, ...due } = await look(() => readDueHeads(admin));
+      return { ...due, watch: ({ observeMs }) => look(() => watchForDelivery(admin, oldest, observeMs)) };
+    },
     watchForRival: ({ observeMs }) => look(() => checkRival(admin, database, observeMs)),
     sampleEvents: () => look(() => sampleEvents(admin)),
   });

@@ -1,12 +1,13 @@
 import { SchemaFault } from '../../../outbox/driver.ts';
 import { MigrationRefused, type Migrator } from '../../../outbox/migrator.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { readCatalog } from '../assumptions/catalog.ts';
 import { refuseOtherSchema } from '../connection/schema-in-url.ts';
 import type { Connection, Server } from '../driver.ts';
 import { typedError } from '../errors.ts';
 import { checkFormerTable } from '../former-table.ts';
-import { namesOf } from '../names.ts';
-import { missingSchemaGrant } from '../rights.ts';
+import { type Names, namesOf } from '../names.ts';
+import { missingGrants, missingSchemaGrant } from '../rights.ts';
 import { checkRowSecurity, checkSchema, migrationMend, tableInfo } from '../schema.ts';
 import { migrate } from './apply.ts';
 import { printMigrations } from './files.ts';
@@ -16,6 +17,18 @@ const needsDirect =
   'set database.migrationUrlSecretRef to the URL of the server itself';
 
 const onStandby = 'and the database is a read-only standby: migrate its primary, or promote it';
+
+async function checkRelayRole(connection: Connection, names: Names): Promise<void> {
+  await checkRowSecurity(connection, names);
+  // The migrations grant nothing on a table that they adopt.
+  const catalog = await readCatalog(connection, names);
+  if (!catalog || catalog.columns.relay_seq) return;
+  const [grant] = await missingGrants(connection, names, [
+    ['SELECT', 'table'],
+    ['UPDATE', 'table'],
+  ]);
+  if (grant) throw new SchemaFault('RightMissing', 'the database role lacks a right that it needs', grant);
+}
 
 export function createMigrator(server: Server, resource: OutboxRelay, installation?: string): Migrator {
   const { database, ordering } = resource.spec;
@@ -40,7 +53,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
       // What the relay's own role could never do is refused before the table is touched.
       const relayRole = await using('command', async (connection) => {
         await checkFormerTable(connection, resource, installation);
-        if (!(await missingSchemaGrant(connection, names))) await checkRowSecurity(connection, names);
+        if (!(await missingSchemaGrant(connection, names))) await checkRelayRole(connection, names);
         return (await connection.query('SELECT current_user AS role')).rows[0]?.role as string;
       });
       await using('migration', async (connection) => {

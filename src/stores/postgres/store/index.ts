@@ -8,6 +8,7 @@ import { DueFinder } from '../../common/finder.ts';
 import { unchangedCondition } from '../assumptions/unchanged.ts';
 import { NumberingFault } from '../assumptions/writes.ts';
 import { readBacklog } from '../backlog.ts';
+import { isUnsendable, unconverted } from '../encoding.ts';
 import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
 import { namesOf } from '../names.ts';
@@ -25,6 +26,7 @@ import { createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
 import { checkSequence, demandRenumbering } from './sequence.ts';
 import { createSettle } from './settle.ts';
+import { pastUnsendable } from './unsendable.ts';
 import { createWatch } from './watch.ts';
 
 const maxPatienceMs = 3_600_000;
@@ -63,6 +65,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     indexed: onPlainColumns,
     eventIdType: 'text',
     hasDueIndex: true,
+    encoding: 'UTF8',
     unchanged: 'false',
     triggers: [],
   });
@@ -100,6 +103,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
       ...schema,
       unchanged: unchangedCondition(outbox.names, catalog),
       triggers: catalog.updateTriggers,
+      encoding: catalog.encoding,
     });
     // Only the owner may renumber rows. Any other relay is checked again when it has become the owner.
     const owns = ownership.conflict() === undefined;
@@ -133,7 +137,11 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
 
   const measure = patient(async (timeoutMs) => {
     const { checked } = table;
-    const backlog = await readBacklog(client(timeoutMs), checked, client(timeoutMs, pageByPage));
+    const read = (setUp: Statement[]) => readBacklog(client(timeoutMs), checked, client(timeoutMs, setUp));
+    const backlog = await read(pageByPage).catch((error) => {
+      if (!isUnsendable(error)) throw error;
+      return read([...pageByPage, { text: unconverted }]);
+    });
     // Hidden rows would pass for an empty backlog.
     if (!(await client().query(`SELECT ${checked.unchanged} AS holds`)).rows[0]?.holds) await watch.verify();
     return backlog;
@@ -146,6 +154,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     table: () => table.checked,
     readAll: async <Row>(text: string, values: unknown[]) => (await readAll(text, values)).rows[0] as Row,
     inFlightTimeout: settings.inFlightTimeout,
+    log,
   });
   const reap = createReaper();
   const finder = new DueFinder(reads, systemClock, settings.batchSize);
@@ -160,7 +169,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     async claim(requests, maxBytes) {
       watch.assertSound();
       if (checkedAtLosses !== database.losses) await open();
-      return table.claim(requests, maxBytes, sequenceAtLeast);
+      return pastUnsendable(table.checked, log, () => table.claim(requests, maxBytes, sequenceAtLeast), requests);
     },
     settle: (token, settlements) => table.settle(token, settlements),
     pardon: (eventId, attempts, giveBack) => table.pardon(eventId, attempts, giveBack),

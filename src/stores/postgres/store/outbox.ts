@@ -21,6 +21,7 @@ export interface Checked extends Outbox {
   readonly indexed: Indexed;
   readonly hasDueIndex: boolean;
   readonly eventIdType: 'text' | 'uuid';
+  readonly encoding: string;
   /** An SQL condition: the table is still as it was checked, in all that could reorder or delete an event. */
   readonly unchanged: string;
   /** Those that an update fires. */

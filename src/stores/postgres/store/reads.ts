@@ -1,9 +1,11 @@
+import type { Log } from '../../../outbox/log.ts';
 import type { Head } from '../../../outbox/store.ts';
 import type { DuePage, DueRequest, Reads } from '../../common/reads.ts';
 import { dueAnewStatement } from '../due-anew.ts';
 import { orderColumns } from '../queryable.ts';
 import { aggregateKey, type Checked, isDue, microsOf, opaqueStatus, rowOf, timeOf } from './outbox.ts';
 import { isOwnToken } from './tokens.ts';
+import { pastUnsendable } from './unsendable.ts';
 
 /** An id before those of all the rows on one page of the table. */
 const firstOfPage = (page: number): string => `(${page},0)`;
@@ -111,9 +113,10 @@ export interface ReadParts {
   /** Runs a statement that reads every waiting row, with the time that it needs. */
   readonly readAll: <Row>(text: string, values: unknown[]) => Promise<Row>;
   readonly inFlightTimeout: number;
+  readonly log: Log;
 }
 
-export function createReads({ table, readAll, inFlightTimeout }: ReadParts): Reads {
+export function createReads({ table, readAll, inFlightTimeout, log }: ReadParts): Reads {
   type Page = { heads: Packed[] | null; headsFirst: number; rows: number; now: number; last: [number, string] | null };
   const statements = new WeakMap<Checked, readonly [unchecked: string, checked: string]>();
 
@@ -134,11 +137,12 @@ export function createReads({ table, readAll, inFlightTimeout }: ReadParts): Rea
     get listsOrphans() {
       return table().indexed.listsInFlight;
     },
-    due,
+    due: (request) => pastUnsendable(table(), log, () => due(request)),
     async unlisted({ orphans, maxHeads }) {
-      const { heads, expiresInMs } = await readAll<{ heads: Packed[] | null; expiresInMs: number | null }>(
-        unlistedStatement(table(), orphans),
-        [maxHeads],
+      const { heads, expiresInMs } = await pastUnsendable(table(), log, () =>
+        readAll<{ heads: Packed[] | null; expiresInMs: number | null }>(unlistedStatement(table(), orphans), [
+          maxHeads,
+        ]),
       );
       return { heads: unpack(heads), orphanFreeMs: Math.min(expiresInMs ?? inFlightTimeout, inFlightTimeout) };
     },

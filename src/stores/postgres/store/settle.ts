@@ -1,4 +1,5 @@
 import { type Failure, RowsLocked, type Settlement, type Store } from '../../../outbox/store.ts';
+import { asciiOnly } from '../encoding.ts';
 import { LockTimedOut, type Statement } from '../pool.ts';
 import { arrayOf, type Checked, milliseconds, opaqueStatus } from './outbox.ts';
 import { blameTriggers, failIf } from './read-back.ts';
@@ -20,7 +21,7 @@ export function createSettle(outbox: Checked): Store['settle'] {
 }
 
 function settler(outbox: Checked, only: string, lockTimeout: string): Store['settle'] {
-  const { database, names, eventIdType, triggers } = outbox;
+  const { database, names, eventIdType, triggers, encoding } = outbox;
   // The ids come back only if some are missing, which is rare.
   const update = (assignments: string): string => `
     WITH settled AS (
@@ -60,7 +61,8 @@ function settler(outbox: Checked, only: string, lockTimeout: string): Store['set
     for (const settlement of settlements) {
       if (settlement.status === 'PUBLISHED') published.push(settlement.eventId);
       else if (settlement.status === 'PENDING') released.push(settlement.eventId);
-      else failures.set(settlement.eventId, settlement);
+      else if (encoding === 'UTF8') failures.set(settlement.eventId, settlement);
+      else failures.set(settlement.eventId, { ...settlement, cause: asciiOnly(settlement.cause) });
     }
     const parts = [
       { text: publish, ids: published, details: [] },
