@@ -12,6 +12,7 @@ const simulated = (file, name) => [`test/simulation/${file}.test.ts`, ...(name ?
 const conformance = (name, origin = 'created') => [`test/conformance/store/postgres/${origin}.test.ts`, '-t', name];
 const connecting = (name) => ['test/integration/database/connecting.test.ts', '-t', name];
 const moving = (name) => ['test/integration/relay/moving.test.ts', '-t', name];
+const assumptions = (name) => ['test/integration/database/assumptions.test.ts', '-t', name];
 const inFolder = (folder) => (name, file, find, replace, tests) => ({
   name,
   file: `${folder}/${file}.ts`,
@@ -192,6 +193,30 @@ export const rules: readonly Rule[] = [
     ')} >= ', ')} >= 0 * ', ['test/integration/database/sequence.test.ts']),
   postgres('a claim waits for a renumbering', 'store/guard',
     ' AND NOT renumbering', '', ['test/integration/database/sequence.test.ts']),
+  postgres('table: the claim needs an unchanged table', 'store/claim',
+    '{unchanged}', '{true}', assumptions('after row-level security')),
+  postgres('table: the reaper needs an unchanged table', 'store/reap',
+    '{unchanged}', '{true}', assumptions('reaper deletes nothing')),
+  postgres('table: a new table under the name is a change', 'assumptions/unchanged',
+    '`c.oid::text = ', "`'' <> ", assumptions('after a new table')),
+  postgres('table: a child table is a change', 'assumptions/unchanged',
+    "none(catalog.mayHaveChildren, 'relhassubclass', childrenOf),", '', assumptions('after a child table')),
+  postgres('table: a new trigger is a change', 'assumptions/unchanged',
+    'catalog.updateTriggers.length > 0', 'true', assumptions('after a first trigger')),
+  postgres('table: a narrower policy is a change', 'assumptions/unchanged',
+    "seesEveryRow('c.oid')", "'true'", assumptions('policy that narrows')),
+  postgres('table: a claim is read back past triggers', 'store/claim',
+    '[claim, readBackClaim(outbox, token)]', '[claim]', assumptions('created, a trigger')),
+  postgres('table: an outcome is read back past triggers', 'store/settle',
+    'triggers.length > 0', 'false', assumptions('created, a trigger')),
+  postgres('table: a fault stops the claims', 'store/watch',
+    'if (fault) throw fault;', '', assumptions('REPLICA IDENTITY FULL')),
+  postgres('table: a cached sequence has the rows renumbered', 'store/index',
+    'error instanceof NumberingFault', 'false', assumptions('cached sequence')),
+  postgres('table: a command checks again before it writes', 'admin/index',
+    '      await check();\n', '', assumptions('command changes nothing')),
+  relay('table: the check is repeated', 'leader',
+    'keepVerifying(stop), ', '', assumptions('running relay')),
   postgres("an outcome needs its claim's token", 'store/settle',
     'only} AND claim_token = $1 AND', 'only} AND $1::uuid IS NOT NULL AND', conformance('person has changed')),
   postgres('an outcome needs a row in flight', 'store/settle',

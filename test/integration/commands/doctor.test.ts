@@ -41,6 +41,7 @@ async function expectMended(outbox, patterns: RegExp[], flags: string[] = []) {
 }
 
 const suspended = { suspend: true };
+const held = /^warn delivery: events are due in .* suspended/;
 
 test('finds nothing wrong beside a busy relay on Kafka', async () => {
   const outbox = await createOutbox();
@@ -65,7 +66,7 @@ test('rights, indexes and the sequence: the SQL that it prints mends each fault'
   await expectMended(outbox, [/^fail rights: .*lacks a right/]);
 
   const named = (suffix: string) => `"Odd"."it ""is""_relay_${suffix}"`;
-  await outbox.add('a1');
+  await outbox.add('a1', { status: 'PUBLISHED', published_at: new Date() });
   await outbox.query(`GRANT INSERT ON ${outbox.table} TO ${app.name}; REVOKE USAGE ON ${named('seq')} FROM PUBLIC; GRANT USAGE ON ${named('seq')} TO ${relay.name};
     ALTER SEQUENCE ${named('seq')} CACHE 20; DROP INDEX ${['head', 'due', 'reap', 'dead'].map(named)};
     CREATE INDEX "it ""is""_relay_reap" ON ${outbox.table} (occurred_at) WHERE status = 'PUBLISHED';
@@ -112,11 +113,12 @@ test('an unmigrated table, unnumbered rows, a sequence behind, another owner, no
       /^fail order: .*is behind/,
       /^fail relay: .*shop\/old/,
       /^warn relay: no relay/,
+      /^fail delivery: events are due in 2 aggregates, .* no relay is running/,
       /^warn dead letters: 1 DEAD/,
     ),
   );
   expect(fixes).toEqual(
-    matching(/migrate/, /migrate/, /restart a relay/, /takeOverFrom: shop\/old/, /start one/, /dead list/),
+    matching(/migrate/, /migrate/, /restart a relay/, /takeOverFrom: shop\/old/, /start one/, /start one/, /dead list/),
   );
 
   await migrateHere(outbox);
@@ -220,10 +222,10 @@ test('a rival poller is found while it runs, idle or unseen, and not once it has
   await outbox.query(insertRows(1, 900));
   const stopWriter = keepDoing((count) => outbox.query(insertRows(1000 + count, 1000 + count)).then(() => sleep(20)));
   const unseen = await examine(outbox, ['--observe', '2s'], { DATABASE_URL: relay.url });
-  expect(unseen.found).toEqual(matching(/^fail rival poller: something other than a relay has just/));
+  expect(unseen.found).toEqual(matching(held, /^fail rival poller: something other than a relay has just/));
   await Promise.all([stop(), stopWriter()]);
   expect((await examine(outbox, ['--observe', '300ms'])).found).toEqual(
-    matching(/^warn rival poller: an event written/),
+    matching(held, /^warn rival poller: an event written/),
   );
 });
 
@@ -241,7 +243,7 @@ test('sinks and topics are checked even when the database is not there', async (
   await outbox.add('b1', Object.fromEntries(Object.keys(canonicalColumns).map((name) => [name, '1'])));
   const [missing, down] = [/^fail sink events: .*never-created/, /^fail sink hook: /];
   expect((await examine(outbox)).found).toEqual(
-    matching(/^fail routing: .*canonical.enabled is false/, missing, /^fail sink events: .*topic/, down),
+    matching(held, /^fail routing: .*canonical.enabled is false/, missing, /^fail sink events: .*topic/, down),
   );
   expect((await examine(outbox, [], { DATABASE_URL: `postgres://app:MARKER@${closed}/orders` })).found).toEqual(
     matching(

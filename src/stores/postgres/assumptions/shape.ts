@@ -1,6 +1,6 @@
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import { SchemaFault } from '../../../outbox/driver.ts';
-import { adoptableTypes, canonicalType } from '../migrate/columns.ts';
+import { adoptableTypes, canonicalType } from '../canonical-types.ts';
 import type { Names } from '../names.ts';
 import type { Catalog } from './catalog.ts';
 
