@@ -131,6 +131,8 @@ export interface Failure {
   readonly eventId: string;
   readonly cause: string;
   readonly usesAttempt: boolean;
+  /** The broker may have stored it. Where no attempt is used, nothing else would tell a replay so. */
+  readonly mayHaveArrived: boolean;
   readonly delayMs: number;
 }
 

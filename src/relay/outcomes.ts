@@ -15,17 +15,18 @@ export function failureOf(
   random: number,
 ): Failure {
   const cause = `${fault === 'destination' ? 'UNAVAILABLE' : outcome.kind}: ${clean(outcome.cause)}`;
+  const failure = { eventId, cause, mayHaveArrived: outcome.kind === 'AMBIGUOUS' };
   if (fault !== 'event') {
     // Soon after a blip. However long the trouble has lasted, a row that is turned away once goes within baseDelay.
     const waitMs = Math.min(retry.baseDelay / 2, Math.max(tuning.firstRetryMs, failingForMs)) * (0.5 + random / 2);
     const askedMs = Math.min(retryAfterOf(outcome), retry.maxDelay);
-    return { eventId, cause, status: 'FAILED', usesAttempt: false, delayMs: Math.max(waitMs, askedMs) };
+    return { ...failure, status: 'FAILED', usesAttempt: false, delayMs: Math.max(waitMs, askedMs) };
   }
   if (outcome.kind !== 'AMBIGUOUS' || attempts + 1 >= retry.maxAttempts) {
-    return { eventId, cause, status: 'DEAD', usesAttempt: true, delayMs: 0 };
+    return { ...failure, status: 'DEAD', usesAttempt: true, delayMs: 0 };
   }
   const backoffMs = Math.min(retry.maxDelay, retry.baseDelay * 2 ** attempts);
-  return { eventId, cause, status: 'FAILED', usesAttempt: true, delayMs: backoffMs + random * retry.baseDelay };
+  return { ...failure, status: 'FAILED', usesAttempt: true, delayMs: backoffMs + random * retry.baseDelay };
 }
 
 /** A cause may name a topic, which is users' text. A NUL or half a surrogate pair would make the outcome impossible to store. */

@@ -88,10 +88,6 @@ async function handshake(connection: Connection, address: Address, settings: Set
   const { spec, credentials } = settings;
   const timeoutMs = setupTimeoutMs(settings);
   const tls = spec.tls && (await credentials.tls(spec.tls));
-  // Node would take it for an empty list, and the error would blame the broker's certificate.
-  if (tls?.ca !== undefined && !/-----BEGIN [A-Z0-9 ]*CERTIFICATE-----/.test(tls.ca)) {
-    throw new ConfigError("the Kafka sink's CA holds no PEM certificate");
-  }
   if (tls) connection.hangUpHint = 'if its listener has no TLS, remove tls';
   await connection.open(address, tls);
 

@@ -87,7 +87,7 @@ export default function replayCases({ createOutbox }: Harness) {
       const outbox = await createOutbox({ ordering });
       const skipped = { status: 'PUBLISHED', skipped_at: new Date(), attempt_count: 1 };
       const refusedOnce = { ...skipped, last_error: 'REJECTED_AFTER_BROKER: too large' };
-      await outbox.add('a1 b1 c1 d1 e1 f1 g1', confirmed);
+      await outbox.add('a1 b1 c1 d1 e1 f1 g1 h1 i1', confirmed);
       await outbox.add('a2 g2', { status: 'PUBLISHED' });
       await outbox.add('b2', { ...skipped, last_error: 'AMBIGUOUS: no answer' });
       await outbox.add('c2', { ...refusedOnce, replay_count: 1 });
@@ -95,11 +95,14 @@ export default function replayCases({ createOutbox }: Harness) {
       await outbox.add('e2', refusedOnce);
       await outbox.add('f2', { ...skipped, attempt_count: 0 });
       await outbox.add('g3', confirmed);
+      const waited = { ...skipped, attempt_count: 0, last_error: 'UNAVAILABLE: 404' };
+      await outbox.add('h2', waited);
+      await outbox.add('i2', { ...waited, outage_at: new Date() });
       const driver = await outbox.driver();
-      expect(refusedFor(await replayEvents(driver, all), 'laterUnconfirmed')).toBe('a b c d');
-      expect(await queued(outbox)).toBe('e1 f1 g1 g3');
+      expect(refusedFor(await replayEvents(driver, all), 'laterUnconfirmed')).toBe('a b c d i');
+      expect(await queued(outbox)).toBe('e1 f1 g1 h1 g3');
       await replayEvents(driver, { ...ofA, evenIfUnsure: true });
-      expect(await queued(outbox)).toBe('a1 e1 f1 g1 g3');
+      expect(await queued(outbox)).toBe('a1 e1 f1 g1 h1 g3');
     },
   );
 

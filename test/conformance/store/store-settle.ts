@@ -6,7 +6,7 @@ import { clean } from '../../../src/relay/outcomes.ts';
 import type { Harness } from './harness.ts';
 import { everyReplicaClaims, hour, request, written } from './requests.ts';
 
-const failure = { status: 'FAILED', cause: 'no', usesAttempt: true, delayMs: hour };
+const failure = { status: 'FAILED', cause: 'no', usesAttempt: true, mayHaveArrived: true, delayMs: hour };
 const published = (...ids) => ids.map((eventId) => ({ status: 'PUBLISHED', eventId }));
 
 export default function settleCases({ createOutbox }: Harness) {
@@ -38,6 +38,19 @@ export default function settleCases({ createOutbox }: Harness) {
     ]);
     expect(Math.round((rows[1].next_attempt_at - Date.now()) / hour)).toBe(1);
     expect(rows.filter(({ claim_token }) => claim_token !== null)).toEqual([]);
+  });
+
+  test.each([
+    ['UNAVAILABLE: away', false],
+    ['REJECTED_AFTER_BROKER: 400', false],
+    ['AMBIGUOUS: timed out', true],
+  ])('a row that was spared after %s says so at its next claim', async (cause, mayHaveArrived) => {
+    const { outbox, store, settle } = await claimed('a1');
+    await settle([{ ...failure, eventId: 'a1', cause, usesAttempt: false, mayHaveArrived, delayMs: 0 }]);
+    expect((await outbox.row('a1')).outage_at !== null).toBe(mayHaveArrived);
+    await outbox.add('b1');
+    const { runs } = await store.claim([request('a'), request('b')], 1e6);
+    expect(runs.map(({ rows }) => rows[0].spared)).toEqual([true, false]);
   });
 
   test('a pardon gives attempts back to a row that is as its failure left it, and to no other', async () => {

@@ -13,9 +13,10 @@ export const isConfirmed =
 /** No time ends a hold, since only a replay can tell that it is safe to. Its end says when it began. */
 export const holdFor = "interval '365000 days'";
 
-/** A skipped row that was never sent, or whose only send was refused. After any other, a consumer may have it. */
+/** A skipped row that was never sent, or whose every send was refused. After any other, a consumer may have it. */
 const neverArrived = `(e.skipped_at IS NOT NULL AND coalesce(e.replay_count, 0) = 0 AND e.outage_at IS NULL AND (
-  e.last_error IS NULL AND coalesce(e.attempt_count, 0) = 0 OR e.last_error LIKE 'REJECTED%' AND e.attempt_count = 1)) IS TRUE`;
+  coalesce(e.attempt_count, 0) = 0 AND coalesce(e.last_error, 'UNAVAILABLE') ~ '^(UNAVAILABLE|REJECTED)'
+  OR e.last_error LIKE 'REJECTED%' AND e.attempt_count = 1)) IS TRUE`;
 
 /** Whether the row `e` is in the suffix `s`. */
 export function inSuffix(admin: Admin): string {

@@ -23,6 +23,8 @@ const rowBytes = `${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correla
   + CASE WHEN ${isCanonical} THEN coalesce(octet_length(envelope_bytes), 0) + ${lengthOf(metadataColumns)}
     ELSE ${lengthOf(['payload'])} END`;
 
+/** A failure that used no attempt leaves its cause, and also a time if the event may have arrived. */
+const wasSpared = `(outage_at IS NOT NULL OR (last_error LIKE ANY ('{UNAVAILABLE:%,REJECTED_AFTER_BROKER:%}')) IS TRUE)`;
 const millisecondsSince = (time: string): string =>
   `round((date_part('epoch', now()) - date_part('epoch', ${time})) * 1000)`;
 
@@ -100,7 +102,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
       nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      nullif(outage_at IS NOT NULL, false), nullif(never_due, false), ${writtenAt}::float8`;
+      nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8`;
 }
 
 type Returned = [

@@ -41,7 +41,7 @@ function settler(outbox: Checked, only: string, lockTimeout: string): Store['set
   const fail = update(
     `status = ${its('status')}, attempt_count = coalesce(attempt_count, 0) + ${its('usesAttempt')}::bool::int,
      last_error = ${its('cause')}, next_attempt_at = now() + ${milliseconds(`${its('delayMs')}::float8`)},
-     outage_at = CASE WHEN ${its('usesAttempt')}::bool THEN outage_at ELSE now() END`,
+     outage_at = CASE WHEN ${its('mayHaveArrived')}::bool AND NOT ${its('usesAttempt')}::bool THEN now() ELSE outage_at END`,
   );
 
   // A row that is still in flight was skipped by a trigger, unless locked rows are being left out.
