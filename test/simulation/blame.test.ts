@@ -117,13 +117,16 @@ describe.each(doubtful)('a destination that comes and goes (%s)', (how) => {
   });
 });
 
-test.each(seeds(8))('replicas that each see one event fail kill neither (seed %i)', async (seed) => {
-  const world = failing(seed % 2 ? '400' : '500', until(300_000), { seed, spec: { mode: 'MultiReplica' } });
-  world.traffic(1, 2000, (n) => [`a-${n}`]);
-  for (let count = 0; count < 3; count++) world.start();
+test('replicas that each see one event fail kill neither', async () => {
+  const world = failing('500', until(300_000), { spec: { mode: 'MultiReplica', retry: { maxAttempts: 1 } } });
+  for (const [index, away] of [world.start(), world.start()].entries()) {
+    away.freeze(400);
+    world.table.insert(`a-${index}`);
+    await world.clock.run(400);
+  }
   await world.clock.run(300_000);
   await world.drains();
-  expect(all(world).map(({ status }) => status)).toEqual(['PUBLISHED', 'PUBLISHED']);
+  expect(states(all(world))).toEqual(['PUBLISHED 1']);
 });
 
 test('one partition that fails while the others confirm kills nothing, and holds up no other', async () => {

@@ -127,12 +127,12 @@ test.each([1, 10, 10_000])('a backlog over %i aggregates is claimed in large bat
 
 test('rows for an unavailable destination are marked FAILED at a bounded rate', async () => {
   const world = createWorld();
-  let tries = 0;
-  world.brokers.main.answer = () => ({ kind: 'UNAVAILABLE', cause: `try ${++tries}` });
+  world.brokers.main.answer = () => ({ kind: 'UNAVAILABLE', cause: 'away' });
+  world.brokers.main.latencyMs = () => 0.1;
   world.backlog(20_000, 1000, (n) => [`a-${n}`]);
-  world.start();
+  const relay = world.start();
   await world.clock.run(5000);
-  expect(tries).toBeLessThan(8 * tuning.failures.perSecond);
+  expect(relay.requests).toBeLessThan(8 * tuning.failures.perSecond);
   world.brokers.main.answer = () => undefined;
   await world.drains();
   expect([...world.table.rows.values()].filter(({ attempts }) => attempts !== 1)).toEqual([]);
