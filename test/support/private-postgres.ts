@@ -5,8 +5,6 @@ import { toolFolder } from './tools.ts';
 
 export interface PostgresOptions {
   version?: 14 | 18;
-  /** By default a free one. */
-  port?: number;
   /** For postgresql.conf. Name one of `files` as `../NAME`. */
   settings?: Record<string, string | number>;
   /** The lines of pg_hba.conf. By default everyone gives a password. */
@@ -47,7 +45,7 @@ async function create(options: PostgresOptions, primaryUrl?: string): Promise<Pr
   const run = (program: string, ...args: string[]) => runProcess(`${bin}/${program}`, args, unprivileged);
   const folder = scratchFolder({ ...options.files, password: PASSWORD }, unprivileged);
   const data = `${folder.path}/data`;
-  const port = (!primaryUrl && options.port) || (await freePort());
+  const port = await freePort();
   const url = `postgres://postgres:${PASSWORD}@127.0.0.1:${port}/postgres`;
   let server: ServerProcess | undefined;
 

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { createRole, startPooler } from '../../support/database-access.ts';
+import { startFront } from '../../support/front.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { startPostgres } from '../../support/private-servers.ts';
 import { runProcess } from '../../support/process.ts';
@@ -31,9 +30,9 @@ const insertInto = async (url) =>
 const drained = (url) =>
   until('it is drained', async () => !(await query(url, "SELECT FROM outbox_event WHERE status <> 'PUBLISHED'"))[0]);
 
-async function copyOf(outbox) {
-  const copy = await createDatabase();
-  const input = await runProcess(`${toolFolder('postgres')}/pg_dump`, [outbox.url]);
+async function copyOf(outbox, { flags = [], server = undefined } = {}) {
+  const copy = await createDatabase({ server });
+  const input = await runProcess(`${toolFolder('postgres')}/pg_dump`, [...flags, outbox.url]);
   await runProcess('psql', ['-X', '-v', 'ON_ERROR_STOP=1', copy.url], { input });
   return copy;
 }
@@ -56,20 +55,6 @@ async function ownDatabase({ url }) {
   const pool = new pg.Pool({ connectionString: url }).on('error', () => {});
   onTestFinished(() => pool.end());
   return { name: 'postgres', url, pool, query: async (sql, values) => (await pool.query(sql, values)).rows };
-}
-
-/** One address, like a host name or a Service, whose new connections go to `port` while the old ones stay up. */
-async function startFront(port) {
-  const front = { port, address: 0 };
-  const server = createServer((client) => {
-    const upstream = connect(front.port, '127.0.0.1');
-    client.pipe(upstream).pipe(client);
-    for (const socket of [client, upstream]) socket.on('error', () => {}).on('close', () => client.end());
-    client.on('close', () => upstream.destroy());
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return Object.assign(front, { address: server.address().port });
 }
 
 test('a Secret that names a copy moves the relay whole, and no outcome of the original is written to the copy', async () => {
@@ -95,19 +80,30 @@ test('a Secret that names a copy moves the relay whole, and no outcome of the or
   expect(await relay.status()).toMatchObject({ ready: true, leader: true, problems: [] });
 });
 
-test('moving a database as the manual says loses, repeats and reorders nothing, though the sequence is behind', async () => {
+test('moving a database by logical replication, as the manual says, loses, repeats and reorders nothing', async () => {
   const hook = await startWebhook();
-  const outbox = await createOutbox({ sinks: [hook.sink()], mode: 'MultiReplica', delivery: endless });
+  const { primary, outbox } = await withStandby({ sinks: [hook.sink()], mode: 'MultiReplica', delivery: endless });
   const relays = [await outbox.start(), await outbox.start()];
   const ids = [await outbox.insert(), await outbox.insert()];
+  const next = await startPostgres();
+  onTestFinished(next.close);
+  const copy = await copyOf(outbox, { flags: ['--schema-only'], server: next.url });
+  await outbox.query('CREATE PUBLICATION move FOR ALL TABLES');
+  await copy.query(`CREATE SUBSCRIPTION move CONNECTION '${primary.url}' PUBLICATION move`);
+  ids.push(await outbox.insert());
   await outbox.drained();
-  const copy = await copyOf(outbox);
-  await copy.query("SELECT setval('outbox_event_relay_seq', 1, false)");
+  await until('the copy is up to date', async () => {
+    const published = await copy.query("SELECT FROM outbox_event, outbox_event_relay_state WHERE status = 'PUBLISHED'");
+    return published.length === ids.length;
+  }).finally(() => copy.query('DROP SUBSCRIPTION move'));
+
+  // Its sequence was not copied, so these get numbers that are taken.
   ids.push(await insertInto(copy.url));
   await outbox.writeSecret('db/uri', copy.url);
   ids.push(await insertInto(copy.url), await insertInto(copy.url));
-  await drained(copy.url);
   await until('both have moved', () => relays.every((relay) => moves(relay) === 1));
+  await primary.stop();
+  await drained(copy.url);
   expect(hook.ids()).toEqual(ids);
 });
 
@@ -145,7 +141,7 @@ test.each(['directly', 'through PgBouncer'])(
     const hook = await startWebhook();
     const { primary, outbox, standby } = await withStandby({ sinks: [hook.sink()], delivery: brief });
     const front = await startFront(primary.port);
-    const url = atPort(primary.url, front.address);
+    const url = atPort(primary.url, front.port);
     await outbox.writeSecret('db/uri', how === 'directly' ? url : await startPooler({ ...outbox, url }, 'transaction'));
     const relay = await outbox.start();
     await primary.restart();
@@ -155,9 +151,9 @@ test.each(['directly', 'through PgBouncer'])(
 
     const next = await standby();
     await next.promote();
-    front.port = next.port;
+    front.target = next.port;
     // PgBouncer's connections to the server end, and the relay's to PgBouncer stay up.
-    if (how !== 'directly') await primary.stop();
+    if (how !== 'directly') await front.hangUp();
     ids.push(await insertInto(next.url));
     await drained(next.url);
     expect([[...new Set(hook.ids())], moves(relay)]).toEqual([ids, 1]);

@@ -177,7 +177,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
       const before = sequenceAtLeast;
       const { held, renumbering, sequence, now } = await ownership.holdLease(durationMs).catch(watch.explain);
       clockOffset = now - performance.now();
-      // Behind PgBouncer the server can change while our connections stay up.
+      // The owner or the sequence can change while our connections stay up.
       if (ownership.conflict() || renumbering || BigInt(sequence) < BigInt(before)) checkedAtLosses = undefined;
       if (ownership.conflict()) return false;
       if (checkedAtLosses !== database.losses) await open();

@@ -1,0 +1,24 @@
+import { once } from 'node:events';
+import { connect, createServer, type Socket } from 'node:net';
+import { onTestFinished } from 'vitest';
+
+/** One address on loopback, like a host name or a Service. New connections go to `target`, and the old ones stay up. */
+export async function startFront(target: number) {
+  const clients = new Set<Socket>();
+  const server = createServer((client) => {
+    const upstream = connect(front.target, '127.0.0.1');
+    clients.add(client);
+    client.pipe(upstream).pipe(client);
+    for (const socket of [client, upstream]) socket.on('error', () => {}).on('close', () => client.end());
+    client.on('close', () => clients.delete(client) && upstream.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const front = {
+    target,
+    port: server.address().port,
+    /** Ends the connections that are open, and resolves once their clients have seen that. */
+    hangUp: () => Promise.all([...clients].map((client) => once(client.end(), 'close'))),
+  };
+  return front;
+}
