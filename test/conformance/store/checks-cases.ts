@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { diagnose } from '../../../src/admin/doctor.ts';
 import { keepDoing } from '../../support/existing-table.ts';
@@ -120,6 +121,15 @@ export default function checkCases({ createOutbox, createUnmigrated }: Harness) 
     await outbox.update('a1', { status: 'PUBLISHED', published_at: new Date() });
     await outbox.add('b1', { inserted_at: longAgo, next_attempt_at: longAgo });
     expect(await examine(outbox)).toMatchObject({ healthy: false, found: ['fail delivery', 'warn dead letters'] });
+
+    // A backlog that is leaving, however old, is only worth a look.
+    const stop = keepDoing(async (count) => {
+      await outbox.add(`c${count}`, { inserted_at: longAgo, next_attempt_at: longAgo });
+      await sleep(20);
+      await outbox.update(`c${count}`, { status: 'PUBLISHED', published_at: new Date() });
+    });
+    const leaving = async () => (await examine(outbox, { observeMs: 200 })).found.includes('warn delivery');
+    await until('it is seen to leave', leaving).finally(stop);
   });
 
   test('something other than a relay that publishes events is found', async () => {
