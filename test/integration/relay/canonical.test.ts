@@ -118,10 +118,7 @@ test('on without a destination is refused at start-up', async () => {
 test.each([true, false])('a partial row fails closed, in the table and in the relay (enabled: %s)', async (enabled) => {
   const { outbox, legacy } = await setUp({ enabled });
   await expect(outbox.insert({ tenant_scope: 't' })).rejects.toMatchObject({ code: '23514' });
-  const checks = await outbox.query(
-    "SELECT conname FROM pg_constraint WHERE conrelid = 'outbox_event'::regclass AND contype = 'c'",
-  );
-  for (const { conname } of checks) await outbox.query(`ALTER TABLE outbox_event DROP CONSTRAINT ${conname}`);
+  await outbox.query('ALTER TABLE outbox_event DROP CONSTRAINT outbox_event_relay_canonical');
   await outbox.insert({ event_id: 'one column', aggregate_id: 'b', tenant_scope: 't' });
   await outbox.insert({ event_id: 'only the optional one', aggregate_id: 'c', causation_id: 'x' });
   await outbox.insert(canonicalRow('all but one', { schema_set_hash: null }));
