@@ -211,7 +211,7 @@ export const rules: readonly Rule[] = [
     'triggers.length > 0', 'false', assumptions('created, a trigger')),
   postgres('table: a fault stops the claims', 'store/watch',
     'if (fault) throw fault;', '', assumptions('18 each change')),
-  postgres('table: a cached sequence has the rows renumbered', 'store/index',
+  postgres('table: a cached sequence has the rows renumbered', 'store/checks',
     'error instanceof NumberingFault', 'false', assumptions('cached sequence')),
   postgres('table: a command checks again before it writes', 'admin/index',
     '      await check();\n', '', assumptions('command changes nothing')),
