@@ -44,7 +44,8 @@ type Place = string | typeof wholeSink;
  *
  * - A place (a topic, a part of one, or the whole sink) that confirms nothing and fails two aggregates is *down*.
  *   Nothing counts against any event there.
- * - An event that fails while new ones go through is *singled out*. Its failures do not make a place down.
+ * - An event that fails while new ones go through is *singled out*. Once that has happened again and again, its
+ *   failures do not make a place down.
  * - Any other failure is a *strike*. A sink that has lately confirmed an event which it had failed is *unsteady*, and
  *   there an event must have far more strikes than any good one had, before they cost it attempts.
  */
@@ -110,7 +111,7 @@ export class Blame {
     const doubtful = outcome.kind !== 'UNAVAILABLE';
     const places = new Set<Place>([topic, suspect.scope]);
     if (doubtful) places.add(wholeSink);
-    const setAside = suspect.singledOut && this.suspects.freeStrikes(now) === 0;
+    const setAside = suspect.singledOut && suspect.oftenPassed && this.suspects.freeStrikes(now) === 0;
     const overtaken = write.order > 0 && gate.confirmedOrder > write.order;
     const accompanied: Suspect[] = [];
     let down = false;
@@ -172,7 +173,7 @@ export class Blame {
 
   private charge({ row, outcome }: Incident, suspect: Suspect): void {
     suspect.attempts = row.attempts + 1;
-    suspect.refundable = suspect.singledOut && suspect.failures > 1 ? 0 : suspect.refundable + 1;
+    suspect.refundable = suspect.singledOut && suspect.oftenPassed ? 0 : suspect.refundable + 1;
     if (outcome.kind === 'AMBIGUOUS' && suspect.attempts < this.settings.retry.maxAttempts) return;
     // It is DEAD, which says nothing about the sink's other topics.
     suspect.refundable = 0;

@@ -35,6 +35,11 @@ export class Suspect {
     this.firstFailedAt = now;
     this.failedAt = now;
   }
+
+  /** Once is too little: a destination may take a last few events as it breaks. */
+  get oftenPassed(): boolean {
+    return this.overtaken + this.outlived >= tuning.blame.passedOften;
+  }
 }
 
 /** The failed events of one sink. It notes which of them new events get past, and which go through after all. */
@@ -109,11 +114,11 @@ export class Suspects {
   }
 
   private follow(suspect: Suspect, now: number): void {
-    const { sameTimeMs, outlivedToSingleOut } = tuning.blame;
     this.stopWaiting(suspect);
-    if (now - suspect.failedAt <= sameTimeMs) suspect.overtaken++;
-    else if (++suspect.outlived < outlivedToSingleOut) return;
-    suspect.singledOut = true;
+    const sameTime = now - suspect.failedAt <= tuning.blame.sameTimeMs;
+    if (sameTime) suspect.overtaken++;
+    else suspect.outlived++;
+    if (sameTime || suspect.oftenPassed) suspect.singledOut = true;
   }
 
   private stopWaiting(suspect: Suspect): void {

@@ -71,8 +71,8 @@ export const tuning = {
   blame: {
     /** Answers that are no further apart show how the destination was at one time. */
     sameTimeMs: 1000,
-    /** An event is also singled out once new events have gone through between so many of its failures. */
-    outlivedToSingleOut: 3,
+    /** An event fails by itself, whatever fails beside it, once new events have followed so many of its failures. */
+    passedOften: 3,
     /** A refusal that names no cause is believed once it has been given so often, and for so long. */
     refusals: { count: 3, shareOfBaseDelay: 1 / 3, maxMs: 10_000 },
     /** Timeouts and disconnects count once so many have come while new events went through. */

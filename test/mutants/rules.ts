@@ -90,6 +90,8 @@ export const rules: readonly Rule[] = [
     'if (doubtful) places.add(wholeSink);', '', simulated('blame', 'a topic each')),
   relay('the first event of an outage gets its attempts back', 'blame',
     'accompanied.flatMap(pardon)', '[]', simulated('blame', '500.*takes back')),
+  relay('one event that gets through does not single out those before it', 'blame',
+    ' && suspect.oftenPassed && this', ' && this', simulated('blame', '400.*kills none of the rest')),
   relay('a sink that comes and goes needs more strikes', 'suspects',
     'if (now > this.unsteadyUntil) return 0;', 'return 0;', simulated('blame', '500.*at random')),
   relay('silence counts only while others go through', 'blame',

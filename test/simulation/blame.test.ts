@@ -117,6 +117,23 @@ describe.each(doubtful)('a destination that comes and goes (%s)', (how) => {
   });
 });
 
+describe.each(['400', '500', 'drop'])('a destination that takes a few events as it breaks (%s)', (how) => {
+  test.each([
+    ['the last of a batch', (n) => n === 49],
+    ['every other one', (n) => n % 2 === 1],
+  ])('kills none of the rest, and reads as unavailable: %s', async (_, isTaken) => {
+    let requests = 0;
+    const world = failing(how, (_, { clock }) => clock.now() < 200_000 && !(requests < 50 && isTaken(requests++)));
+    const rows = world.backlog(50, 1000, (n) => [`a-${n}`]);
+    const relay = world.start();
+    await world.clock.run(199_000);
+    expect(rows.filter(({ status }) => status === 'DEAD').length).toBe(0);
+    expect(relay.report().problems).toMatchObject([{ reason: 'SinkUnavailable' }]);
+    await world.drains(2 * baseDelay);
+    expect(states(rows)).toEqual(['PUBLISHED 1']);
+  });
+});
+
 test('replicas that each see one event fail kill neither', async () => {
   const world = failing('500', until(300_000), { spec: { mode: 'MultiReplica', retry: { maxAttempts: 1 } } });
   for (const [index, away] of [world.start(), world.start()].entries()) {
@@ -196,11 +213,12 @@ describe('a bad event', () => {
     expect(states(all(world))).toEqual(['DEAD 3', 'PUBLISHED 1']);
   });
 
-  test.each(['400', '500'])('goes DEAD with its like from a batch that was otherwise taken (%s)', async (how) => {
+  test.each(['400', '500'])('goes DEAD with its like from a batch, once a few more are taken (%s)', async (how) => {
     const world = failing(how, isBad);
     const rows = world.backlog(30, 1000, (n) => [n % 10 === 3 ? `bad-${n}` : `a-${n}`]);
+    world.traffic(1 / 20, 60_000, (n) => [`later-${n}`]);
     world.start();
-    await world.drains(200_000);
+    await world.drains(250_000);
     expect(rows.filter(({ status }) => status === 'DEAD')).toEqual([rows[3], rows[13], rows[23]]);
   });
 
