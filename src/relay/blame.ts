@@ -157,7 +157,8 @@ export class Blame {
 
     // It may only seem to fail alone, if the others failed before this process started, or fail at other replicas.
     const isFatal = outcome.kind !== 'AMBIGUOUS' || row.attempts + 1 >= retry.maxAttempts;
-    const mayHaveMissed = !suspect.singledOut && (suspect.inherited || (isFatal && !singleInstance));
+    const sawAll = singleInstance && !suspect.chargedElsewhere;
+    const mayHaveMissed = !suspect.singledOut && (suspect.inherited || (isFatal && !sawAll));
     if (mayHaveMissed && now - suspect.firstFailedAt < watchForBaseDelays * retry.baseDelay) return false;
 
     if (outcome.kind !== 'AMBIGUOUS') {

@@ -2,7 +2,7 @@ import type { Row } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
 import { tuning } from './tuning.ts';
 
-type Failed = Pick<Row, 'eventId' | 'aggregateId' | 'spared'>;
+type Failed = Pick<Row, 'eventId' | 'aggregateId' | 'attempts' | 'spared'>;
 
 /** An event that has failed, with the evidence against it. */
 export class Suspect {
@@ -11,6 +11,8 @@ export class Suspect {
   readonly firstFailedAt: number;
   /** It had been spared before this process first saw it fail. */
   readonly inherited: boolean;
+  /** It had used attempts by then. */
+  readonly chargedElsewhere: boolean;
   failures = 0;
   /** Of its last failure. */
   failedAt: number;
@@ -28,8 +30,9 @@ export class Suspect {
   attempts = 0;
   refundable = 0;
 
-  constructor({ eventId, aggregateId, spared }: Failed, now: number) {
+  constructor({ eventId, aggregateId, attempts, spared }: Failed, now: number) {
     this.inherited = spared;
+    this.chargedElsewhere = attempts > 0;
     this.eventId = eventId;
     this.aggregateId = aggregateId;
     this.firstFailedAt = now;

@@ -134,6 +134,18 @@ describe.each(['400', '500', 'drop'])('a destination that takes a few events as 
   });
 });
 
+test('events that have paid attempts to earlier processes are not killed by the next', async () => {
+  const world = failing('500', until(200_000));
+  const rows = world.backlog(2, 1000, (n) => [`a-${n}`]);
+  for (const [n, row] of rows.entries()) {
+    world.table.update(row, { status: 'FAILED', attempts: 2, nextAttemptAt: world.table.now + n * 80_000 });
+  }
+  world.start();
+  await world.clock.run(200_000);
+  await world.drains(baseDelay);
+  expect(states(rows)).toEqual(['PUBLISHED 3']);
+});
+
 test('replicas that each see one event fail kill neither', async () => {
   const world = failing('500', until(300_000), { spec: { mode: 'MultiReplica', retry: { maxAttempts: 1 } } });
   for (const [index, away] of [world.start(), world.start()].entries()) {
