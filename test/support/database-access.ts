@@ -25,7 +25,7 @@ export async function createRole(db, password = uniqueName('password')) {
 }
 
 /** PgBouncer in front of `db`, until the test ends. Resolves to the URL that goes through it. */
-export async function startPooler(db, mode: 'transaction' | 'session') {
+export async function startPooler(db, mode: 'transaction' | 'session', connections?: number) {
   const { hostname, port: serverPort, username, password } = new URL(db.url);
   const port = await freePort();
   const unprivileged = { unprivileged: true };
@@ -37,7 +37,8 @@ listen_port = ${port}
 unix_socket_dir =
 auth_type = any
 pool_mode = ${mode}
-min_pool_size = 3
+min_pool_size = ${connections ?? 3}
+default_pool_size = ${connections ?? 20}
 server_round_robin = 1
 server_login_retry = 1
 `;

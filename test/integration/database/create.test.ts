@@ -1,7 +1,9 @@
+import pg from 'pg';
 import { expect, test } from 'vitest';
 import { onPlainColumns } from '../../../src/stores/postgres/indexed.ts';
 import { indexKinds, indexName } from '../../../src/stores/postgres/indexes.ts';
 import { readMigrations } from '../../../src/stores/postgres/migrate/files.ts';
+import { isPooledByTransaction } from '../../../src/stores/postgres/migrate/pooler.ts';
 import { namesOf } from '../../../src/stores/postgres/names.ts';
 import { checkSchema, requiredVersion } from '../../../src/stores/postgres/schema.ts';
 import { startPooler } from '../../support/database-access.ts';
@@ -184,6 +186,20 @@ test('External and --check only check', async () => {
   expect((await catalogOf(outbox)).relations).toEqual([]);
   await migrateHere(outbox);
   expect(await outbox.cli(['migrate'])).toMatchObject({ code: 0 });
+});
+
+test.each([1, 2, 3])('knows a pooler in transaction mode that lends %i connections in turn', async (connections) => {
+  const outbox = await createOutbox({}, { migrate: false });
+  const url = await startPooler(outbox, 'transaction', connections);
+  async function connect() {
+    const client = new pg.Client(url);
+    await client.on('error', () => {}).connect();
+    return client;
+  }
+  const clients = await Promise.all(Array.from({ length: connections }, connect));
+  for (const client of clients) await client.query('BEGIN');
+  for (const client of clients) await client.query('COMMIT');
+  expect(await isPooledByTransaction(clients[0], connect)).toBe(true);
 });
 
 test('refuses to migrate through a pooler in transaction mode, but not in session mode', async () => {

@@ -14,7 +14,9 @@ export async function isPooledByTransaction(client: pg.Client, connect: Connect)
   const other = await connect();
   try {
     for (let round = 0; round < 5; round++) {
-      if ((await backendOf(other)) === backend || (await backendOf(client)) !== backend) return true;
+      // Twice in a row, or a pooler that lends two connections in turn would give each client the same one every time.
+      if ((await backendOf(client)) !== backend || (await backendOf(client)) !== backend) return true;
+      if ((await backendOf(other)) === backend) return true;
     }
     return false;
   } finally {
