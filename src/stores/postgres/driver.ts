@@ -41,6 +41,7 @@ export function driverOn(server: Server, resource: OutboxRelay, installation?: s
     },
     openAdminStore: async (options) => (await import('./admin/index.ts')).openAdminStore(server, resource, options),
     createMigrator: async () => (await import('./migrate/index.ts')).createMigrator(server, resource, installation),
-    openExamination: async (options) => (await import('./doctor/index.ts')).openExamination(server, resource, options),
+    openExamination: async (options) =>
+      (await import('./doctor/index.ts')).openExamination(server, resource, options, installation),
   };
 }

@@ -94,6 +94,7 @@ test('a change of table is held until it is confirmed, and the confirmation lets
   for (const command of [['migrate'], ['migrate', '--check'], run]) {
     expect(await outbox.cli(command)).toMatchObject(held('public.outbox_events'));
   }
+  expect(await outbox.cli(['doctor'])).toMatchObject({ code: 1, stdout: held('public.outbox_events').stderr });
   await outbox.configure({ database: { schema: 'Shop' } });
   expect(await outbox.cli(['migrate'])).toMatchObject(held('Shop.outbox_event'));
   expect(await tables()).toBe(2);

@@ -5,6 +5,7 @@ import { groupBlockers } from '../admin/blockers.ts';
 import { type Admin, stepsOn } from '../admin/session.ts';
 import { noteOtherSchema } from '../connection/schema-in-url.ts';
 import type { Server } from '../driver.ts';
+import { checkFormerTable } from '../former-table.ts';
 import { namesOf } from '../names.ts';
 import { readOwnerRecord } from '../owner-record.ts';
 import { readRights } from '../rights.ts';
@@ -20,6 +21,7 @@ export async function openExamination(
   server: Server,
   resource: OutboxRelay,
   { snapshotAgeMs, signal }: ExaminationOptions,
+  installation?: string,
 ): Promise<Examination> {
   const { database, ordering, reaper } = resource.spec;
   const names = namesOf(database);
@@ -49,6 +51,7 @@ export async function openExamination(
     if (locked) return;
 
     yield check('schema', async () => {
+      await checkFormerTable(session, resource, installation);
       const schema = await checkTable(session, names, ordering, { rights: readRights, runMigrate });
       readable = { session, names, ordering, schema };
       return [ok(`${names.table} is at version ${schema.version}${schema.adopted ? ', adopted' : ''}`)];
