@@ -241,6 +241,8 @@ export const rules: readonly Rule[] = [
     '(SELECT permitted FROM permit) AND ', '', conformance('holds an aggregate back')),
   postgres('a replay heeds how far the reaper has come', 'admin/replay-plan',
     'passed = `whole_at', 'passed = `false AND whole_at', conformance('reaped ahead')),
+  postgres('a replay goes by the claim, since outcomes are recorded in any order', 'admin/replay-plan',
+    'e.published_at, e.next_attempt_at -', 'e.published_at, e.next_attempt_at +', conformance('recorded before an earlier')),
   postgres('a replay asks again how far the reaper has come', 'admin/replay',
     'record.rows[0]?.through', '0', conformance('reaped ahead')),
   postgres('a replay heeds the undated rows that were reaped', 'admin/replay-plan',

@@ -1,7 +1,7 @@
 // What the reaper and a replay agree on. The state table holds the reaper's record:
 //
 // - `reaped_through` is the latest time from which a deleted row's age counted. An aggregate that has an event which
-//   was published after it has lost no later event that was published or skipped.
+//   was claimed after it has lost no later event that was published or skipped.
 // - `reaped_undated` is for the rows that had neither time, and so may go before earlier ones. It gives the highest
 //   `relay_seq` among them, for each of a bounded number of groups of aggregates.
 // - `unrecorded_until` and `unrecorded_seq` are the time and the sequence's value at which the record begins.

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { replayEvents } from '../../../src/admin/replay.ts';
 import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
-import { ago, hour, reap } from './requests.ts';
+import { ago, everyReplicaClaims, hour, reap, request } from './requests.ts';
 
 const confirmed = { status: 'PUBLISHED', published_at: ago(24 * hour), attempt_count: 1 };
 const inFlight = { status: 'IN_FLIGHT', next_attempt_at: '2099-01-01T00:00:00Z' };
@@ -138,6 +138,20 @@ export default function replayCases({ createOutbox }: Harness) {
       expect(await queued(outbox)).toBe('b1');
     },
   );
+
+  test('refuses an aggregate whose last event was recorded before an earlier one, and then reaped', async () => {
+    const outbox = await createOutbox(everyReplicaClaims);
+    const store = await outbox.openStore();
+    const publish = (token, eventId) => store.settle(token, [{ status: 'PUBLISHED', eventId }]);
+    await outbox.add('a1 a2 b1');
+    const { token } = await store.claim([request('a')], 1e6);
+    await publish(token, 'a2');
+    await until('it is reaped', async () => (await reap(store, 1)) === 1);
+    await publish(token, 'a1');
+    await publish((await store.claim([request('b')], 1e6)).token, 'b1');
+    expect(refusedFor(await replayEvents(await outbox.driver(), all), 'laterReaped')).toBe('a');
+    expect(await queued(outbox)).toBe('b1');
+  });
 
   test.each(['Insertion', 'OccurredAt'])(
     'refuses an aggregate whose last event was marked by hand and then reaped (%s)',

@@ -1,5 +1,6 @@
 import type { AdminStore, AdminStoreOptions, Held } from '../../../outbox/admin-store.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { settingsOf } from '../../../spec/settings.ts';
 import { readBacklog } from '../backlog.ts';
 import type { Server } from '../driver.ts';
 import { namesOf } from '../names.ts';
@@ -70,7 +71,7 @@ export async function openAdminStore(
     planReplay: ({ filters }) =>
       step(async () => ({
         times: await pinTimes(admin, filters),
-        suffixes: inSteps(await planReplay(admin, filters)),
+        suffixes: inSteps(await planReplay(admin, filters, settingsOf(resource.spec).inFlightTimeout)),
       })),
     lockReplay: () => step(() => lockReplay(admin)),
     replaySuffixes: ({ suffixes }) => change(() => replaySuffixes(admin, suffixes)),

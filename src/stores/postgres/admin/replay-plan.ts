@@ -39,7 +39,15 @@ export async function pinTimes(
   };
 }
 
-export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<Held<Suffix>> {
+/**
+ * No later event of the confirmed row `e` was published before this. An aggregate's rows are claimed in order, but
+ * their outcomes may be recorded in any, as when one is locked. The row still has the end of its claim.
+ */
+const claimedAt = (inFlightMs: number): string =>
+  `CASE WHEN e.published_at IS NOT NULL
+    THEN least(e.published_at, e.next_attempt_at - ${inFlightMs} * interval '1 millisecond') END`;
+
+export async function planReplay(admin: Admin, filters: ReplayFilters, inFlightMs: number): Promise<Held<Suffix>> {
   const { session, names } = admin;
   const parameters = new Parameters();
   const status = filters.interrupted ? 'false' : `${indexedStatusOf(admin, 'e')} = 'PUBLISHED'`;
@@ -65,7 +73,7 @@ export async function planReplay(admin: Admin, filters: ReplayFilters): Promise<
          bool_or(${isHeld}) AS held, bool_or(e.status = 'IN_FLIGHT') AS in_flight,
          max(${place}) FILTER (WHERE ${unconfirmed} AND NOT ${neverArrived}) > max(${place}) FILTER (WHERE ${resent}) AS ends_unconfirmed,
          max(e.relay_seq) FILTER (WHERE ${resent}) AS last_seq, max(e.occurred_at) FILTER (WHERE ${resent}) AS last_occurred_at,
-         max(CASE WHEN ${isHeld} THEN e.next_attempt_at - ${holdFor} ELSE e.published_at END) FILTER (WHERE ${resent}) AS whole_at
+         max(CASE WHEN ${isHeld} THEN e.next_attempt_at - ${holdFor} ELSE ${claimedAt(inFlightMs)} END) FILTER (WHERE ${resent}) AS whole_at
        FROM s JOIN ${names.table} e ON ${aggregateOf('e')} = s.aggregate
        GROUP BY s.aggregate, s.occurred_at, s.relay_seq
      )
