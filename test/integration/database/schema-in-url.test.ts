@@ -36,6 +36,16 @@ test('a schema that the manifest names, or a path that reaches public, is no con
   expect(await migrate(await createOutbox({}, { migrate: false }), 'currentSchema=shop,public')).toBe('migrated');
 });
 
+test("doctor fails where only the table in the URL's schema has ever had an event", async () => {
+  const outbox = await createOutbox();
+  await outbox.query(`${applicationTable}; INSERT INTO shop.outbox_event VALUES ('1')`);
+  await outbox.writeSecret('db/uri', `${outbox.url}?schema=shop`);
+  const doctor = async () => (await outbox.cli(['doctor', '--observe', '10ms'])).stdout;
+  expect(await doctor()).toMatch(/FAIL +connection .*leads to schema "shop"/);
+  await outbox.insert();
+  expect(await doctor()).toMatch(/WARN +connection .*leads to schema "shop"/);
+});
+
 test('a schema in the URL never displaces a migrated table, and doctor tells of the other one', async () => {
   const outbox = await createOutbox();
   await outbox.query(applicationTable);

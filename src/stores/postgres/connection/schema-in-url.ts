@@ -1,5 +1,5 @@
 import type { Note } from '../../../outbox/check.ts';
-import { warn } from '../../../outbox/notes.ts';
+import { fail, warn } from '../../../outbox/notes.ts';
 import { ConfigError } from '../../../spec/errors.ts';
 import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Server } from '../driver.ts';
@@ -62,9 +62,20 @@ export async function refuseOtherSchema(server: Server, connection: Queryable, t
   if (other && !other.migrated) throw new ConfigError(`${describe(other, table)}: ${mend(other)}`);
 }
 
+/** Whether the other table has stored rows, while the relay's has not. Their sizes need no right to read. */
+async function isPassedBy(connection: Queryable, { table, schema }: Table, other: OtherSchema): Promise<boolean> {
+  const { rows } = await connection.query(
+    `SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+     WHERE relname = $1 AND nspname IN ($2, $3) AND (nspname = $2) = (pg_catalog.pg_relation_size(c.oid) > 0)`,
+    [table, other.schema, schema],
+  );
+  return rows.length === 2;
+}
+
 /** For `doctor`, which also tells of the application's table beside a migrated one. */
 export async function noteOtherSchema(server: Server, connection: Queryable, table: Table): Promise<Note[]> {
   const other = await findOtherSchema(server, connection, table);
   if (!other || (other.migrated && !other.hasTable)) return [];
-  return [warn(`${describe(other, table)}, so no event that is written there is sent`, mend(other))];
+  const note = other.hasTable && other.migrated && (await isPassedBy(connection, table, other)) ? fail : warn;
+  return [note(`${describe(other, table)}, so no event that is written there is sent`, mend(other))];
 }
