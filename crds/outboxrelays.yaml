@@ -1361,14 +1361,14 @@ spec:
                       fieldPath: .maxDelay
                   properties:
                     maxAttempts:
-                      description: Attempts before a row goes DEAD. An outage of any length costs at most one.
+                      description: Attempts before a row goes DEAD. Failures of a destination that is down use none.
                       type: integer
                       default: 3
                       minimum: 1
                       maximum: 1000
                       format: int64
                     baseDelay:
-                      description: The wait after the first failed attempt. It doubles each time, and jitter is added.
+                      description: The wait after the first failed attempt. It doubles each time, and jitter is added. A failure that uses no attempt waits half of it at most.
                       type: string
                       default: 30s
                       maxLength: 32

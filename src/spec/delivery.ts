@@ -42,10 +42,12 @@ export const retrySchema = withRules(
       .min(1)
       .max(1000)
       .default(3)
-      .describe('Attempts before a row goes DEAD. An outage of any length costs at most one.'),
+      .describe('Attempts before a row goes DEAD. Failures of a destination that is down use none.'),
     baseDelay: duration('1d')
       .default('30s')
-      .describe('The wait after the first failed attempt. It doubles each time, and jitter is added.'),
+      .describe(
+        'The wait after the first failed attempt. It doubles each time, and jitter is added. A failure that uses no attempt waits half of it at most.',
+      ),
     maxDelay: duration('7d').default('15m').describe('Where the doubling stops.'),
   }),
   {
