@@ -33,6 +33,15 @@ export interface Due {
   readonly upTo: Place;
   /** Nothing else is due yet. */
   readonly end: boolean;
+  /** The lone events that were claimed in passing, oldest first. They are not among the heads. */
+  readonly claimed?: { readonly token: string; readonly rows: readonly Row[] } | undefined;
+}
+
+/** How much may be claimed in passing. */
+export interface Allowance {
+  readonly maxRows: number;
+  /** The claim stops there, but takes at least one row. */
+  readonly maxBytes: number;
 }
 
 /** How far the caller has come with `findDue`. */
@@ -58,8 +67,13 @@ export interface Overlooked {
 export interface Finder {
   /** Begins, or begins again after a pause. Gives the heads that may be older than any that `findDue` gives. */
   startFinding(): Promise<readonly Head[]>;
-  /** A bounded number of heads from `from` on. An aggregate that this store has in flight counts as free. */
-  findDue(from: Place): Promise<Due>;
+  /**
+   * A bounded number of heads from `from` on. An aggregate that this store has in flight counts as free. With an
+   * allowance it may claim the lone events among them: those that are their aggregate's only unpublished one.
+   */
+  findDue(from: Place, allowance?: Allowance): Promise<Due>;
+  /** Whether most events that were lately found were lone ones, so that an allowance would save a claim. */
+  findsLoneEvents(): boolean;
   /** One step of the search for orphans, late commits and aggregates that have been unblocked. */
   findOverlooked(progress: Progress): Promise<Overlooked>;
   /** For a relay that stops: sees to it that the others soon find the aggregates that it had in hand. */

@@ -17,6 +17,10 @@ export class Bookmarks {
   front: Place = beginning;
   private readonly marks = new Map<Destination | SinkShare, Bookmark>();
 
+  get any(): boolean {
+    return this.marks.size > 0;
+  }
+
   get progress(): Progress {
     let takenTo = this.front;
     for (const { place } of this.marks.values()) takenTo = earlier(takenTo, place);

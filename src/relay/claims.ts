@@ -1,11 +1,11 @@
-import { type Claimed, RowRefused, type RunRequest, type Store } from '../outbox/store.ts';
+import { type Claimed, type Due, type Row, RowRefused, type RunRequest, type Store } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
 import type { Begin, Call } from './call.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Intake } from './intake.ts';
 import type { Candidate, Line } from './line.ts';
 import type { Problems } from './problems.ts';
-import type { Recorder } from './recorder.ts';
+import type { Claim, Recorder } from './recorder.ts';
 import type { Runs } from './runs.ts';
 import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
@@ -36,12 +36,18 @@ interface Open {
   readonly asked: readonly Asked[];
 }
 
+/** A read that may claim lone events. Its error is for the intake to report. */
+interface OpenRead {
+  readonly call: Call<Due>;
+  readonly asked?: undefined;
+}
+
 /** Claims the oldest candidates of the line, a batch at a time. */
 export class Claims {
   /** When a claim was last begun, and when one last brought rows. */
   lastClaimAt = Number.NEGATIVE_INFINITY;
   lastRowsAt = Number.NEGATIVE_INFINITY;
-  private readonly open: Open[] = [];
+  private readonly open: (Open | OpenRead)[] = [];
   private bytesPerRow = 1;
   /** Aggregates that a trigger or a constraint objects to. They are left alone until `retryRefusedAt`. */
   private readonly refused = new Set<string>();
@@ -52,17 +58,33 @@ export class Claims {
     this.parts = parts;
   }
 
+  get anyOpen(): boolean {
+    return this.open.length > 0;
+  }
+
+  get mayBegin(): boolean {
+    const { recorder, settings } = this.parts;
+    return (
+      this.open.length < tuning.claims.maxOpen && recorder.unwritten <= tuning.claims.maxUnrecorded * settings.batchSize
+    );
+  }
+
+  get batchRows(): number {
+    return Math.min(this.parts.settings.batchSize, Math.ceil(tuning.batchBytes / this.bytesPerRow));
+  }
+
+  /** Takes charge of the rows that a read may claim, whatever becomes of the intake meanwhile. */
+  adopt(call: Call<Due>): void {
+    this.open.push({ call });
+  }
+
   /** Begins as many claims as may be open. */
   ask(now: number): void {
-    const { line, recorder, settings } = this.parts;
+    const { line } = this.parts;
     if (line.size + this.open.length === 0) this.parts.problems.database('claim', undefined);
     if (now >= this.retryRefusedAt) this.refused.clear();
-    const batchRows = Math.min(settings.batchSize, Math.ceil(tuning.batchBytes / this.bytesPerRow));
-    while (
-      this.open.length < tuning.claims.maxOpen &&
-      recorder.unwritten <= tuning.claims.maxUnrecorded * settings.batchSize &&
-      line.claimable(now, 1) > 0
-    ) {
+    const { batchRows } = this;
+    while (this.mayBegin && line.claimable(now, 1) > 0) {
       const candidates = line.take(now, batchRows).filter(({ aggregateId }) => !this.refused.has(aggregateId));
       if (candidates.length > 0) this.claim(candidates, batchRows, now);
     }
@@ -77,6 +99,10 @@ export class Claims {
       const patientUntil = ended.call.endedAt + tuning.claims.waitForOlderMs;
       if (index > 0 && now < patientUntil) return patientUntil;
       this.open.splice(index, 1);
+      if (!ended.asked) {
+        this.distributeLone(ended.call);
+        continue;
+      }
       const { result } = ended.call;
       if (!result?.ok && result?.error instanceof RowRefused) {
         this.narrowDown(ended.asked, result.error, now);
@@ -99,7 +125,7 @@ export class Claims {
     const spare = Math.floor(Math.max(0, batchRows - known) / candidates.length);
     const asked = candidates.map((candidate): Asked => {
       const { aggregateId, destination, since, rows } = candidate;
-      const run = holdings.open(candidate);
+      const run = holdings.open(aggregateId, destination);
       const maxRows = candidate.maxCompany === 1 ? 1 : Math.min(rows + spare, longest(candidate));
       const writtenBy = Math.max(since, intake.turnOf(destination));
       return { aggregateId, maxRows, writtenBy, behind: run.tokensAhead(), candidate, run };
@@ -109,18 +135,14 @@ export class Claims {
   }
 
   private distribute({ call, asked }: Open, { token, runs: claimed }: Claimed): void {
-    const { settings, meter } = this.parts;
-    const rows = claimed.reduce((sum, run) => sum + run.rows.length, 0);
-    const claimedAt = call.startedAt;
-    const claim = { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows };
-    let bytes = 0;
+    const rows = claimed.flatMap((run) => run.rows);
+    const claim = this.received(call, token, rows);
     asked.forEach((each, index) => {
       const got = claimed[index];
       const { run, candidate, writtenBy } = each;
       if (!got) {
         this.putBack(each);
       } else if (got.rows.length > 0) {
-        for (const row of got.rows) if (row.bytes <= settings.maxEventBytes) bytes += row.bytes;
         this.parts.runs.claimed(run, candidate, claim, got);
       } else {
         // Its older rows are gone, and the newer ones were not yet in turn.
@@ -128,10 +150,26 @@ export class Claims {
         this.parts.runs.abandon(run);
       }
     });
-    if (rows === 0) return;
-    this.bytesPerRow = Math.max(1, bytes / rows);
-    this.lastRowsAt = call.endedAt;
-    meter.claimed(rows);
+  }
+
+  private distributeLone(call: Call<Due>): void {
+    const claimed = call.result?.ok ? call.result.value.claimed : undefined;
+    call.result = undefined;
+    if (!claimed) return;
+    const claim = this.received(call, claimed.token, claimed.rows);
+    for (const row of claimed.rows) this.parts.runs.claimedLone(row, claim);
+  }
+
+  private received(call: Call<unknown>, token: string, rows: readonly Row[]): Claim {
+    const { settings, meter } = this.parts;
+    if (rows.length > 0) {
+      const bytes = rows.reduce((sum, row) => sum + (row.bytes <= settings.maxEventBytes ? row.bytes : 0), 0);
+      this.bytesPerRow = Math.max(1, bytes / rows.length);
+      this.lastRowsAt = call.endedAt;
+      meter.claimed(rows.length);
+    }
+    const claimedAt = call.startedAt;
+    return { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows.length };
   }
 
   /** One row that the database objects to fails a whole claim, but must hold up no other aggregate, and no earlier row. */

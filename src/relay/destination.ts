@@ -13,8 +13,11 @@ export class SinkShare {
   /** Spent while the sink cannot be reached at all. */
   readonly failures = new Ration(tuning.failures);
   readonly gates: SharedByGates;
+  /** A destination of any sink adds itself when it gets a run. */
+  readonly busy: Set<Destination>;
 
-  constructor(publishTimeout: number) {
+  constructor(publishTimeout: number, busy: Set<Destination>) {
+    this.busy = busy;
     this.gates = { window: new Window(publishTimeout), publishTimeout, lastOrder: 0 };
   }
 }
@@ -78,7 +81,10 @@ export class Destination {
   }
 
   runAskedFor(now: number): void {
-    if (this.runs++ === 0) this.busySince = now;
+    if (this.runs++ === 0) {
+      this.busySince = now;
+      this.sink.busy.add(this);
+    }
     this.unsent++;
   }
 

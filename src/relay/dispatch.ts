@@ -30,6 +30,8 @@ export interface Dispatch {
   readonly nowhere: Destination;
   /** Where every event goes, if the routing knows one place alone. */
   readonly only: Destination | undefined;
+  /** The destinations that have had runs, and may be short of room. */
+  readonly busy: Set<Destination>;
 }
 
 export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth[]): Dispatch {
@@ -40,15 +42,18 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
     verifyChecksum: spec.routing.canonical.verifyChecksum,
     source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
   };
-  const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink(publishTimeout) }]));
+  const busy = new Set<Destination>();
+  const share = (): SinkShare => new SinkShare(publishTimeout, busy);
+  const byName = new Map(sinks.map((via) => [via.name, { via, topic: topicsOfOneSink(share()) }]));
   // The spec refuses a route to a sink that it does not list.
   const sinkOf = ({ sink }: Route) => byName.get(sink) as NonNullable<ReturnType<typeof byName.get>>;
-  const unrouted = new Destination(new SinkShare(publishTimeout));
-  const nowhere = new Destination(new SinkShare(publishTimeout));
+  const unrouted = new Destination(share());
+  const nowhere = new Destination(share());
   const only = onlyRoute(spec);
   const onlyDestination = only && sinkOf(only).topic(only.topic);
   return {
     nowhere,
+    busy,
     only: onlyDestination,
     destinationOf(aggregateId, { eventType, logicalDestination }) {
       if (onlyDestination && logicalDestination === null) return onlyDestination;
@@ -76,15 +81,18 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
 }
 
 /** Gives each topic its destination, and forgets the idle ones when there are many. */
-function topicsOfOneSink(publishTimeout: number): (topic: string) => Destination {
-  const share = new SinkShare(publishTimeout);
+function topicsOfOneSink(share: SinkShare): (topic: string) => Destination {
   const known = new Map<string, Destination>();
   let forgetAtSize: number = tuning.maxTopicsRemembered;
   return (topic) => {
     let destination = known.get(topic);
     if (destination) return destination;
     if (known.size >= forgetAtSize) {
-      for (const [name, { idle }] of known) if (idle) known.delete(name);
+      for (const [name, each] of known) {
+        if (!each.idle) continue;
+        known.delete(name);
+        share.busy.delete(each);
+      }
       forgetAtSize = known.size + tuning.maxTopicsRemembered;
     }
     destination = new Destination(share);

@@ -32,7 +32,7 @@ export class Run implements Sending {
   /** What to claim of the aggregate once that is possible. */
   next: Candidate | undefined;
 
-  constructor({ aggregateId, destination }: Candidate) {
+  constructor(aggregateId: string, destination: Destination) {
     this.aggregateId = aggregateId;
     this.destination = destination;
   }
@@ -80,9 +80,9 @@ export class Holdings {
     return this.latest.get(aggregateId);
   }
 
-  open(candidate: Candidate): Run {
-    const run = new Run(candidate);
-    const ahead = this.latest.get(candidate.aggregateId);
+  open(aggregateId: string, destination: Destination): Run {
+    const run = new Run(aggregateId, destination);
+    const ahead = this.latest.get(aggregateId);
     if (ahead) {
       run.ahead = ahead;
       run.claimedUpTo = ahead.claimedUpTo;
@@ -90,7 +90,7 @@ export class Holdings {
       ahead.behind = run;
       ahead.next = undefined;
     }
-    this.latest.set(candidate.aggregateId, run);
+    this.latest.set(aggregateId, run);
     return run;
   }
 

@@ -3,11 +3,13 @@ import type { Due, Finder, Head, Overlooked, Place } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
 import { Bookmarks } from './bookmarks.ts';
 import type { Begin, Call } from './call.ts';
+import type { Claims } from './claims.ts';
 import type { Destination } from './destination.ts';
 import type { Dispatch } from './dispatch.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Candidate, Line } from './line.ts';
 import type { Problems } from './problems.ts';
+import { Shortcut } from './shortcut.ts';
 import { tuning } from './tuning.ts';
 
 export interface IntakeParts {
@@ -41,10 +43,12 @@ export class Intake {
   private lookAheadAt = 0;
   private overlookedAt = 0;
   private foundAt = Number.NEGATIVE_INFINITY;
+  private readonly shortcut: Shortcut;
   private readonly parts: IntakeParts;
 
   constructor(parts: IntakeParts) {
     this.parts = parts;
+    this.shortcut = new Shortcut({ ...parts, busy: parts.dispatch.busy, only: parts.dispatch.only });
   }
 
   /** Anything may be overlooked meanwhile, so the next `ask` starts from the oldest event again. */
@@ -72,7 +76,8 @@ export class Intake {
   }
 
   /** Begins the calls that are due, and returns when to call it again at the latest. */
-  ask(now: number, { lastClaimAt, lastRowsAt }: { lastClaimAt: number; lastRowsAt: number }): number {
+  ask(now: number, claims: Claims): number {
+    const { lastClaimAt, lastRowsAt } = claims;
     const { store, dispatch, line, settings, begin } = this.parts;
     if (this.mode === 'paused') {
       this.mode = 'starting';
@@ -91,8 +96,11 @@ export class Intake {
     const frontAt = Math.max(this.pollAt(lastRowsAt), Math.min(this.lookAheadAt, lastClaimAt + tuning.polls.busyMs));
     const marked = this.bookmarks.earliest((destination) => line.runsLow(destination));
     if (!marked && now < frontAt) return Math.min(wakeAt, frontAt);
-    this.due = begin(() => store.findDue(marked ?? this.bookmarks.front));
+    const allowance = this.bookmarks.any ? undefined : this.shortcut.consider(now, claims);
+    if (typeof allowance === 'number') return Math.min(wakeAt, allowance);
+    this.due = begin(() => store.findDue(marked ?? this.bookmarks.front, allowance));
     this.due.atFront = !marked;
+    if (allowance) claims.adopt(this.due);
     return wakeAt;
   }
 
@@ -126,7 +134,7 @@ export class Intake {
   private collectDue(due: Due, call: NonNullable<Intake['due']>): void {
     const { startedAt, endedAt, atFront } = call;
     this.bookmarks.advance(due);
-    const fruitful = this.receive(due.heads, due.from) > 0;
+    const fruitful = this.receive(due.heads, due.from) + (due.claimed?.rows.length ?? 0) > 0;
     if (due.end) this.lastPoll = call;
     if (!atFront) return;
     if (fruitful) this.foundAt = endedAt;

@@ -1,5 +1,5 @@
 import type { Clock } from '../outbox/clock.ts';
-import type { ClaimedRun } from '../outbox/store.ts';
+import type { ClaimedRun, Row } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
 import type { Begin, Call } from './call.ts';
 import type { Dispatch, Outgoing } from './dispatch.ts';
@@ -51,7 +51,22 @@ export class Runs {
       if (run.next) Object.assign(run.next, { destination, since: next.since });
       run.keep({ aggregateId, destination, since: next.since, ...left, ...following });
     }
-    if (run.ahead?.stage !== 'sending' && run.ahead?.stage !== 'claimed') this.send(run);
+    this.sendInTurn(run);
+  }
+
+  /** The same for a lone event, which was claimed as it was found. */
+  claimedLone(row: Row, claim: Claim): void {
+    const event = this.parts.dispatch.prepare(row);
+    const { destination } = event;
+    destination.runAskedFor(claim.claimedAt);
+    destination.hold(this.weigh(event));
+    const run = this.parts.holdings.open(row.aggregateId, destination);
+    run.stage = 'claimed';
+    run.claim = claim;
+    run.events = [event];
+    run.admitted = 1;
+    run.claimedUpTo = Math.max(run.claimedUpTo, row.writtenAt);
+    this.sendInTurn(run);
   }
 
   /** Lets go of a run for which nothing was claimed. */
@@ -85,6 +100,10 @@ export class Runs {
       admitted++;
     }
     return admitted;
+  }
+
+  private sendInTurn(run: Run): void {
+    if (run.ahead?.stage !== 'sending' && run.ahead?.stage !== 'claimed') this.send(run);
   }
 
   private send(run: Run): void {

@@ -86,17 +86,15 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
     wake,
     async run() {
       stop.addEventListener('abort', wake);
-      let inHand: readonly string[] | undefined;
+      const inHand = new Set<string>();
       for (;;) {
         if (stop.aborted) {
-          inHand ??= [
-            ...holdings.aggregateIds(),
-            ...[...line].filter((each) => each.followsRun).map((each) => each.aggregateId),
-          ];
+          for (const aggregateId of holdings.aggregateIds()) inHand.add(aggregateId);
+          for (const { aggregateId, followsRun } of line) if (followsRun) inHand.add(aggregateId);
         }
         turnedAt = clock.now();
         const nextAt = turn(turnedAt);
-        if (inHand && holdings.size === 0) return inHand;
+        if (stop.aborted && holdings.size === 0 && !claims.anyOpen) return [...inHand];
         await sleep(Math.min(nextAt - clock.now(), tuning.sleep.longestMs));
       }
     },

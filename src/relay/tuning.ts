@@ -18,6 +18,16 @@ export const tuning = {
     afterErrorMs: 500,
   },
 
+  /** Claiming lone events as they are found. */
+  shortcut: {
+    /** Such a read costs more than a plain one that finds nothing, so it is made only this soon after the last event. */
+    trafficMs: 1000,
+    /** A destination that wants fewer runs than this is slow, and gains nothing. */
+    minRows: 64,
+    /** How long a destination that has no room may keep the events of others from being found. */
+    patienceMs: 25,
+  },
+
   /** In batches: the claimed rows that have no outcome yet. This bounds the relay's memory. */
   room: {
     perSink: 8,

@@ -39,29 +39,49 @@ export function modelStore(table, process): Store {
     return found;
   }
 
+  function listed({ from, to, maxRows }, cost) {
+    const rows = [];
+    const before = (row) => row.listedAt < from.at || (row.listedAt === from.at && row.page < from.tie);
+    for (let index = table.search(before); rows.length < maxRows; index++) {
+      const row = table.due[index];
+      if (!row || row.listedAt > Math.min(to ?? Infinity, table.now)) break;
+      if (table.isDue(row)) rows.push(row);
+      cost.ms += costs.rowMs;
+    }
+    return rows;
+  }
+
+  function page(rows, { maxRows, check }, cost, taken = new Set()) {
+    const left = rows.filter((row) => !taken.has(row));
+    const heads = check
+      ? freeHeads(left, (row) => row.listedAt, cost)
+      : left.map((row) => asHead(row, row.listedAt, row.listedAt, 1));
+    const last = rows.length === maxRows ? { at: rows.at(-1).listedAt, tie: rows.at(-1).page } : null;
+    return { heads, rows: rows.length, headsFirst: heads.filter(({ exact }) => exact).length, last, now: table.now };
+  }
+
+  const mayClaim = () => !settings.singleInstance || (table.lease.holder === name && table.lease.until > table.now);
+
   const reads = {
     listsOrphans: table.origin === 'created',
-    due: ({ from, to, maxRows, check }) =>
-      call('find', (cost) => {
-        const rows = [];
-        const before = (row) => row.listedAt < from.at || (row.listedAt === from.at && row.page < from.tie);
-        for (let index = table.search(before); rows.length < maxRows; index++) {
-          const row = table.due[index];
-          if (!row || row.listedAt > Math.min(to ?? Infinity, table.now)) break;
-          if (table.isDue(row)) rows.push(row);
-          cost.ms += costs.rowMs;
-        }
-        const heads = check
-          ? freeHeads(rows, (row) => row.listedAt, cost)
-          : rows.map((row) => asHead(row, row.listedAt, row.listedAt, 1));
-        const last = rows.length === maxRows ? { at: rows.at(-1).listedAt, tie: rows.at(-1).page } : null;
-        return {
-          heads,
-          rows: rows.length,
-          headsFirst: heads.filter(({ exact }) => exact).length,
-          last,
-          now: table.now,
-        };
+    due: (request) => call('find', (cost) => page(listed(request, cost), request, cost)),
+    canClaimLone: true,
+    claimLone: (request) =>
+      call('claim', (cost) => {
+        const rows = listed({ ...request, to: null }, cost);
+        const lone = rows.filter((row) => mayClaim() && table.queues.get(row.aggregateId).length === 1);
+        let bytes = 0;
+        const taken = lone.filter((row) => {
+          bytes += row.bytes;
+          return bytes - row.bytes < request.maxBytes;
+        });
+        if (taken.some((row) => table.refuses.has(row))) throw new RowRefused('a constraint objects');
+        cost.ms += rows.length * costs.probeMs;
+        process.requests += taken.length;
+        process.claimedLone += taken.length;
+        const rest = page(rows, { ...request, check: true }, cost, new Set(taken));
+        const token = `${name}/${++claims}`;
+        return { ...rest, lone: lone.length, claimed: { token, rows: taken.map((row) => take(row, token)) } };
       }),
     unlisted: ({ orphans, maxHeads }) =>
       call('unlisted', (cost) => {
@@ -84,7 +104,6 @@ export function modelStore(table, process): Store {
 
   function claim(requests, maxBytes) {
     const token = `${name}/${++claims}`;
-    const mayClaim = !settings.singleInstance || (table.lease.holder === name && table.lease.until > table.now);
     const runs = [];
     process.requests += requests.length;
     let bytes = 0;
@@ -92,7 +111,7 @@ export function modelStore(table, process): Store {
       if (bytes >= maxBytes) break;
       const run = { rows: [], next: null };
       runs.push(run);
-      for (const row of mayClaim ? (table.queues.get(aggregateId) ?? []) : []) {
+      for (const row of mayClaim() ? (table.queues.get(aggregateId) ?? []) : []) {
         if (row.status === 'IN_FLIGHT' && behind.includes(row.token)) continue;
         if (!table.isDue(row)) break;
         const full = run.rows.length === maxRows || bytes >= maxBytes || run.rows[0]?.status === 'FAILED';
@@ -148,7 +167,8 @@ export function modelStore(table, process): Store {
   return {
     open: () => call('open', () => ({ schemaVersion: 4, adopted: table.origin === 'adopted' })),
     startFinding: () => finder.startFinding(),
-    findDue: (from) => finder.findDue(from),
+    findDue: (from, allowance) => finder.findDue(from, allowance),
+    findsLoneEvents: () => finder.findsLoneEvents(),
     findOverlooked: (progress) => finder.findOverlooked(progress),
     handOver: (aggregateIds) => finder.handOver(aggregateIds),
     claim: (requests, maxBytes) => call('claim', () => claim(requests, maxBytes)),

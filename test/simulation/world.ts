@@ -65,7 +65,7 @@ export function createWorld({ seed = 1, origin = 'created', spec = {}, broker = 
         latency: () => world.latency(),
         trouble: (kind) => world.trouble(kind),
         onSettle: (row, status) => witness.settled(row, status),
-        ...{ witness, calls: {}, busyMs: 0, requests: 0, stopped: false },
+        ...{ witness, calls: {}, busyMs: 0, requests: 0, claimedLone: 0, stopped: false },
         freeze(ms) {
           frozenUntil = clock.now() + ms;
         },

@@ -1,9 +1,10 @@
 import type { Clock } from '../../outbox/clock.ts';
 import { beginning, isBefore } from '../../outbox/place.ts';
-import type { Due, Finder, Head, Overlooked, Place, Progress } from '../../outbox/store.ts';
+import type { Allowance, Due, Finder, Head, Overlooked, Place, Progress } from '../../outbox/store.ts';
 import { Lap } from './lap.ts';
 import { LateCommits } from './late-commits.ts';
-import type { DuePage, Reads } from './reads.ts';
+import { LoneEvents, type Page } from './lone-events.ts';
+import type { Reads } from './reads.ts';
 import { restFor, tuning } from './tuning.ts';
 
 type Found = Omit<Overlooked, 'restMs' | 'failure'>;
@@ -41,11 +42,13 @@ export class DueFinder implements Finder {
   private foundAt = Number.NEGATIVE_INFINITY;
   private readonly failures = new Map<string, { readonly error: unknown; readonly retryAt: number }>();
   private readonly reads: Reads;
+  private readonly forward: LoneEvents;
   private readonly clock: Clock;
   private readonly pageRows: number;
 
   constructor(reads: Reads, clock: Clock, batchSize: number) {
     this.reads = reads;
+    this.forward = new LoneEvents(reads);
     this.clock = clock;
     this.pageRows = Math.max(batchSize, tuning.minRows);
   }
@@ -61,15 +64,19 @@ export class DueFinder implements Finder {
     return (await this.findUnlisted(!this.reads.listsOrphans)).heads;
   }
 
-  async findDue(start: Place): Promise<Due> {
+  async findDue(start: Place, allowance?: Allowance): Promise<Due> {
     const isPoll = this.pollFrom !== undefined && !isBefore(start, this.pollFrom);
     // A poll whose look back is full ends before the present, and the next call must get past that.
     if (isPoll) this.pollFrom = undefined;
-    const { page, from } = await (isPoll ? this.poll(start) : this.readOn(start));
-    if (page.heads.length > 0) this.foundAt = this.clock.now();
+    const { page, from } = await (isPoll ? this.poll(start, allowance) : this.readOn(start, allowance));
+    if (page.heads.length > 0 || page.claimed?.rows.length) this.foundAt = this.clock.now();
     const upTo = page.last ?? { at: page.now, tie: 0 };
     if (!page.last) this.pollFrom = upTo;
-    return { heads: page.heads, from, upTo, end: !page.last };
+    return { heads: page.heads, from, upTo, end: !page.last, claimed: page.claimed };
+  }
+
+  findsLoneEvents(): boolean {
+    return this.forward.prevail;
   }
 
   async findOverlooked(progress: Progress): Promise<Overlooked> {
@@ -104,24 +111,24 @@ export class DueFinder implements Finder {
       .reduce((one, other) => (other.dueAt < one.dueAt ? other : one));
   }
 
-  private async readOn(from: Place): Promise<{ page: DuePage; from: Place }> {
+  private async readOn(from: Place, allowance: Allowance | undefined): Promise<{ page: Page; from: Place }> {
     const check = this.uncheckedReads === 0;
     const maxRows = this.sparse ? Math.max(this.pageRows, tuning.sparseRows) : this.pageRows;
-    const page = await this.reads.due({ from, to: null, maxRows, check });
-    this.sparse = page.last !== null && page.heads.length < page.rows / 8;
+    const page = await this.forward.read({ from, maxRows, check }, allowance);
+    this.sparse = !page.claimed && page.last !== null && page.heads.length < page.rows / 8;
     if (page.last) this.shortLapAt = undefined;
-    if (!page.last) this.uncheckedReads = 0;
+    if (!page.last || page.claimed) this.uncheckedReads = 0;
     else if (!check) this.uncheckedReads--;
     else if (page.headsFirst > 0.9 * page.rows) this.uncheckedReads = tuning.uncheckedReads;
     return { page, from };
   }
 
-  private async poll(start: Place): Promise<{ page: DuePage; from: Place }> {
+  private async poll(start: Place, allowance: Allowance | undefined): Promise<{ page: Page; from: Place }> {
     const { lookBack, shortLap } = tuning;
     const startedAt = this.clock.now();
     const isLap = startedAt >= (this.shortLapAt ?? never);
     const from = isLap ? beginning : { at: Math.max(0, start.at - this.lookBackMs), tie: 0 };
-    const page = await this.reads.due({ from, to: null, maxRows: this.pageRows, check: true });
+    const page = await this.forward.read({ from, maxRows: this.pageRows, check: true }, allowance);
     const tookMs = this.clock.now() - startedAt;
     if (isLap) {
       const short = !page.last && tookMs < shortLap.maxMs;

@@ -1,4 +1,4 @@
-import type { Head, Place } from '../../outbox/store.ts';
+import type { Allowance, Due, Head, Place } from '../../outbox/store.ts';
 
 export interface DueRequest {
   readonly from: Place;
@@ -20,12 +20,25 @@ export interface DuePage {
   readonly now: number;
 }
 
+export interface LoneRequest extends Allowance {
+  readonly from: Place;
+}
+
+export interface LonePage extends DuePage {
+  /** How many of its rows were alone in their aggregates, whether or not another relay got to them first. */
+  readonly lone: number;
+  readonly claimed: NonNullable<Due['claimed']>;
+}
+
 /** What a database must offer for finding work. */
 export interface Reads {
   /** Whether `due` shows an orphan. It does where a claim leaves its row in the index of due rows. */
   readonly listsOrphans: boolean;
   /** Goes through the rows that are due, in the order in which they came due. */
   due(request: DueRequest): Promise<DuePage>;
+  readonly canClaimLone: boolean;
+  /** A checked `due` up to the present, which claims the rows that are their aggregate's only unpublished one. */
+  claimLone(request: LoneRequest): Promise<LonePage>;
   /**
    * The oldest free heads that `due` cannot show because their times are absurd, and with `orphans` those too, at the
    * cost of reading every waiting row. No other claim runs out within `orphanFreeMs`.

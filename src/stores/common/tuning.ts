@@ -12,6 +12,9 @@ export const tuning = {
   /** After a full read in which nine rows in ten were heads, so many more are taken for heads unchecked. */
   uncheckedReads: 15,
 
+  /** Lone events are claimed in passing once they seem to be this share of a read, but not soon after a try in vain. */
+  lone: { shareToStart: 0.9, restReads: 15 },
+
   /** A poll also covers the last moments again, for transactions that had not committed: as much as has few rows. */
   lookBack: { minMs: 20, maxMs: 5000, fewRows: 100 },
 

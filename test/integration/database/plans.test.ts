@@ -75,6 +75,27 @@ onEachVersion((newDatabase) => {
     },
   );
 
+  test.each(origins)(
+    'a read that claims lone events looks at little else, whatever its plan was made for (%s)',
+    async (origin) => {
+      const outbox = await outboxThatWas(origin, spec, await newDatabase());
+      await outbox.query('ALTER TABLE outbox_event SET (autovacuum_enabled = false)');
+      await outbox.query(vacuum);
+      const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+      onTestFinished(() => clock.mockRestore());
+      const store = await openStore(outbox);
+      const allowance = { maxRows: 100, maxBytes: 1e6 };
+      await outbox.query(insert(1, 'PENDING').replace('n::text', "'first'"));
+      await store.findDue(beginning);
+      expect((await store.findDue(beginning, allowance)).claimed.rows).toHaveLength(1);
+      await outbox.query(insert(5000, 'PUBLISHED') + insert(5000, 'PENDING'));
+      expect((await store.findDue(beginning, allowance)).claimed.rows).toHaveLength(100);
+      clock.mockRestore();
+      await store.close();
+      expect((await countersAfter(outbox, 101)).read).toBeLessThan(1000);
+    },
+  );
+
   test('on a created table, the claim of a backlog writes to no index', async () => {
     const outbox = await outboxThatWas('created', spec, await newDatabase());
     await outbox.query(insert(500, 'PENDING'));

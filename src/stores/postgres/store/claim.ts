@@ -1,10 +1,10 @@
-import { metadataColumns } from '../../../outbox/columns.ts';
-import type { CanonicalColumns, Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
+import type { Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
 import type { Statement } from '../pool.ts';
 import { orderColumns } from '../queryable.ts';
+import { inFlightUnder, type Returned, rowBytes, rowColumns, sentBytes, toRow, writtenAt } from './claimed-row.ts';
 import { claimGuard, type Guard } from './guard.ts';
-import { aggregateKey, arrayOf, type Checked, isDue, microsOf, milliseconds, opaqueStatus, timeOf } from './outbox.ts';
+import { aggregateKey, arrayOf, type Checked, isDue, opaqueStatus, timeOf } from './outbox.ts';
 import { blameTriggers, noteClaimed, readBackClaim } from './read-back.ts';
 
 export type ClaimRuns = (
@@ -13,25 +13,8 @@ export type ClaimRuns = (
   sequenceAtLeast: string,
 ) => Promise<Claimed>;
 
-const isCanonical = `num_nonnulls(envelope_bytes, ${metadataColumns.join(', ')}) > 0`;
-
-/** `octet_length` reads the length of a text or bytea value without fetching it. */
-const lengthOf = (columns: readonly string[]): string =>
-  columns.map((column) => `coalesce(octet_length(${column}::text), 0)::bigint`).join(' + ');
-
-const rowBytes = `${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correlation_id', 'idempotency_key', 'headers'])}
-  + CASE WHEN ${isCanonical} THEN coalesce(octet_length(envelope_bytes), 0) + ${lengthOf(metadataColumns)}
-    ELSE ${lengthOf(['payload'])} END`;
-
-/** A failure that used no attempt leaves its cause, and also a time if the event may have arrived. */
-const wasSpared = `(outage_at IS NOT NULL OR (last_error LIKE ANY ('{UNAVAILABLE:%,REJECTED_AFTER_BROKER:%}')) IS TRUE)`;
-const millisecondsSince = (time: string): string =>
-  `round((date_part('epoch', now()) - date_part('epoch', ${time})) * 1000)`;
-
-const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
-
 /**
- * The one statement on which order rests. It takes, of each aggregate, an unbroken run of due rows from its head.
+ * The statement on which order rests. It takes, of each aggregate, an unbroken run of due rows from its head.
  *
  * A row counts as locked only if the lock landed on the very version that the snapshot saw, and a run ends at the
  * first row that does not. So two claims that race for an aggregate never leave a gap, and the update, by the same
@@ -40,11 +23,7 @@ const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
 function statement(outbox: Checked, settings: Settings, guard: Guard): string {
   const { names, ordering, indexed, unchanged, triggers } = outbox;
   const order = orderColumns(ordering).join(', ');
-  const fits = `bytes <= ${settings.maxEventBytes}`;
-  // A sum of int is a bigint, which is much faster than the numeric that a sum of bigint is.
-  const sent = `CASE WHEN ${fits} THEN bytes::int ELSE 0 END`;
-  const bounded = (column: string): string =>
-    `CASE WHEN ${fits} THEN ${column}::text ELSE substr(${column}::text, 1, 200) END`;
+  const sent = sentBytes(settings);
   return `
     WITH seen AS (
       SELECT request.n, request.max_rows, row.*
@@ -81,7 +60,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
       WINDOW run AS (PARTITION BY n ORDER BY place ROWS UNBOUNDED PRECEDING)
     )
     UPDATE ${names.table} event
-    SET status = 'IN_FLIGHT', claim_token = $4, next_attempt_at = now() + ${milliseconds(String(settings.inFlightTimeout))}
+    SET ${inFlightUnder('$4', settings)}
     FROM (
       SELECT n, place, CASE WHEN last THEN next END AS next, bytes, never_due, tid FROM unbroken WHERE place = places_held
     ) claimed
@@ -92,40 +71,10 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
         SELECT json_build_object('eventType', substr(event_type::text, 1, 1000),
           'logicalDestination', substr(logical_destination::text, 1, 1000), 'since', ${writtenAt} / 1000::float8)
         FROM ${names.table} WHERE ctid = claimed.next) END,
-      bytes::float8, event_id::text, ${bounded('event_type')},
-      CASE WHEN occurred_at >= '0001-01-01Z' AND occurred_at < '10000-01-01Z'
-        THEN to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') END,
-      ${bounded('correlation_id')}, ${bounded('idempotency_key')},
-      CASE WHEN ${fits} AND NOT ${isCanonical} THEN payload::text END,
-      CASE WHEN ${fits} THEN headers::text END,
-      CASE WHEN ${fits} AND ${isCanonical}
-        THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
-      CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
-      nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8`;
+      ${rowColumns(settings)}`;
 }
 
-type Returned = [
-  request: number,
-  place: number | null,
-  next: ClaimedRun['next'],
-  bytes: number,
-  eventId: string,
-  eventType: string,
-  occurredAt: string | null,
-  correlationId: string | null,
-  idempotencyKey: string | null,
-  payload: string | null,
-  headers: string | null,
-  canonical: CanonicalColumns | null,
-  envelope: string | null,
-  attempts: number | null,
-  replays: number | null,
-  ageMs: number,
-  spared: true | null,
-  neverDue: boolean | null,
-  writtenAt: number,
-];
+type InRun = Returned<number, number | null, ClaimedRun['next']>;
 
 export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
   const guard = claimGuard(outbox, settings, 7);
@@ -148,7 +97,7 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
     };
     const [returned] = (await outbox.database
       .transaction(outbox.triggers.length > 0 ? [claim, readBackClaim(outbox, token)] : [claim])
-      .catch((error) => blameTriggers(outbox, error))) as [Returned[]];
+      .catch((error) => blameTriggers(outbox, error))) as [InRun[]];
 
     // RETURNING promises no order, so each row says where it belongs.
     const runs = requests.map(() => ({ rows: [] as Row[], next: null as ClaimedRun['next'] }));
@@ -168,30 +117,5 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
     // The driver's objects may have grown old while they waited, and would then keep these alive until a full collection.
     returned.length = 0;
     return { token, runs: bytes >= maxBytes ? runs.slice(0, reached) : runs };
-  };
-}
-
-function toRow(values: Returned, aggregateId: string): Row {
-  const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
-  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
-  return {
-    eventId,
-    aggregateId,
-    eventType,
-    occurredAt,
-    // An ORM writes a blank field as empty text, and events that shared that key would pass for one.
-    correlationId: correlationId || eventId,
-    idempotencyKey: idempotencyKey || eventId,
-    payload,
-    headers,
-    canonical,
-    envelope: envelope === null ? null : Buffer.from(envelope, 'base64'),
-    bytes,
-    neverDue: neverDue ?? false,
-    attempts: attempts ?? 0,
-    replays: replays ?? 0,
-    writtenAt: written / 1000,
-    ageMs: Number.isFinite(ageMs) ? Math.max(0, ageMs) : 0,
-    spared: spared !== null,
   };
 }

@@ -12,12 +12,13 @@ import type { Database, Statement } from '../pool.ts';
 import { missingGrants } from '../rights.ts';
 import { createChecks } from './checks.ts';
 import { createClaim } from './claim.ts';
+import { createLoneClaim } from './claim-lone.ts';
 import { releaseLease } from './lease.ts';
 import type { Outbox } from './outbox.ts';
 import { createPardon } from './pardon.ts';
 import { clientOf, pageByPage, patient } from './patience.ts';
 import { createProcess } from './process.ts';
-import { createReads } from './reads.ts';
+import { createDueRead, createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
 import { createSettle } from './settle.ts';
 import { pastUnsendable } from './unsendable.ts';
@@ -41,6 +42,8 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     operationsOn: (checked) => ({
       checked,
       claim: createClaim(checked, settings),
+      due: createDueRead(checked),
+      claimLone: createLoneClaim(checked, settings),
       settle: createSettle(checked),
       pardon: createPardon(checked),
     }),
@@ -65,6 +68,11 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
   );
   const reads = createReads({
     table: () => table().checked,
+    due: (request) => table().due(request),
+    async claimLone(request) {
+      if (checks.isStale()) await checks.open();
+      return table().claimLone(request, checks.sequenceAtLeast());
+    },
     readAll: async <Row>(text: string, values: unknown[]) => (await readAll(text, values)).rows[0] as Row,
     inFlightTimeout: settings.inFlightTimeout,
     log,
@@ -76,7 +84,8 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     open: checks.open,
     verify: watch.verify,
     startFinding: () => watch.ifSound(() => finder.startFinding()),
-    findDue: (from) => watch.ifSound(() => finder.findDue(from)),
+    findDue: (from, allowance) => watch.ifSound(() => finder.findDue(from, allowance)),
+    findsLoneEvents: () => finder.findsLoneEvents(),
     findOverlooked: (progress) => watch.ifSound(() => finder.findOverlooked(progress)),
     handOver: (aggregateIds) => watch.ifSound(() => finder.handOver(aggregateIds)),
     async claim(requests, maxBytes) {

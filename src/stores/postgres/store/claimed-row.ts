@@ -1,0 +1,97 @@
+import { metadataColumns } from '../../../outbox/columns.ts';
+import type { CanonicalColumns, Row } from '../../../outbox/store.ts';
+import type { Settings } from '../../../spec/settings.ts';
+import { microsOf, milliseconds } from './outbox.ts';
+
+// What every claim does to a row, and reads of it.
+
+const isCanonical = `num_nonnulls(envelope_bytes, ${metadataColumns.join(', ')}) > 0`;
+
+/** `octet_length` reads the length of a text or bytea value without fetching it. */
+const lengthOf = (columns: readonly string[]): string =>
+  columns.map((column) => `coalesce(octet_length(${column}::text), 0)::bigint`).join(' + ');
+
+export const rowBytes = `${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correlation_id', 'idempotency_key', 'headers'])}
+  + CASE WHEN ${isCanonical} THEN coalesce(octet_length(envelope_bytes), 0) + ${lengthOf(metadataColumns)}
+    ELSE ${lengthOf(['payload'])} END`;
+
+/** A failure that used no attempt leaves its cause, and also a time if the event may have arrived. */
+const wasSpared = `(outage_at IS NOT NULL OR (last_error LIKE ANY ('{UNAVAILABLE:%,REJECTED_AFTER_BROKER:%}')) IS TRUE)`;
+const millisecondsSince = (time: string): string =>
+  `round((date_part('epoch', now()) - date_part('epoch', ${time})) * 1000)`;
+
+export const writtenAt = microsOf("greatest(least(inserted_at, now()), 'epoch')");
+
+const fitting = ({ maxEventBytes }: Settings): string => `bytes <= ${maxEventBytes}`;
+
+/** What a row's `bytes` add to a claim's. A sum of int is a bigint, which is much faster than the numeric of bigints. */
+export const sentBytes = (settings: Settings): string => `CASE WHEN ${fitting(settings)} THEN bytes::int ELSE 0 END`;
+
+export const inFlightUnder = (token: string, { inFlightTimeout }: Settings): string =>
+  `status = 'IN_FLIGHT', claim_token = ${token}, next_attempt_at = now() + ${milliseconds(String(inFlightTimeout))}`;
+
+/** For an update that is joined to the row's `bytes` and `never_due`. */
+export function rowColumns(settings: Settings): string {
+  const fits = fitting(settings);
+  const bounded = (column: string): string =>
+    `CASE WHEN ${fits} THEN ${column}::text ELSE substr(${column}::text, 1, 200) END`;
+  return `bytes::float8, event_id::text, ${bounded('event_type')},
+      CASE WHEN occurred_at >= '0001-01-01Z' AND occurred_at < '10000-01-01Z'
+        THEN to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') END,
+      ${bounded('correlation_id')}, ${bounded('idempotency_key')},
+      CASE WHEN ${fits} AND NOT ${isCanonical} THEN payload::text END,
+      CASE WHEN ${fits} THEN headers::text END,
+      CASE WHEN ${fits} AND ${isCanonical}
+        THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
+      CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
+      nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
+      nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8`;
+}
+
+/** Three values of the statement's own, and then `rowColumns`. */
+export type Returned<First, Second, Third> = [
+  first: First,
+  second: Second,
+  third: Third,
+  bytes: number,
+  eventId: string,
+  eventType: string,
+  occurredAt: string | null,
+  correlationId: string | null,
+  idempotencyKey: string | null,
+  payload: string | null,
+  headers: string | null,
+  canonical: CanonicalColumns | null,
+  envelope: string | null,
+  attempts: number | null,
+  replays: number | null,
+  ageMs: number,
+  spared: true | null,
+  neverDue: boolean | null,
+  writtenAt: number,
+];
+
+export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: string): Row {
+  const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
+  const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
+  return {
+    eventId,
+    aggregateId,
+    eventType,
+    occurredAt,
+    // An ORM writes a blank field as empty text, and events that shared that key would pass for one.
+    correlationId: correlationId || eventId,
+    idempotencyKey: idempotencyKey || eventId,
+    payload,
+    headers,
+    canonical,
+    envelope: envelope === null ? null : Buffer.from(envelope, 'base64'),
+    bytes,
+    neverDue: neverDue ?? false,
+    attempts: attempts ?? 0,
+    replays: replays ?? 0,
+    writtenAt: written / 1000,
+    ageMs: Number.isFinite(ageMs) ? Math.max(0, ageMs) : 0,
+    spared: spared !== null,
+  };
+}
