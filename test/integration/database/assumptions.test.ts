@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../../src/admin/doctor.ts';
 import { readManifest } from '../../../src/cli/manifest.ts';
+import { beginning } from '../../../src/outbox/place.ts';
 import { RowRefused } from '../../../src/outbox/store.ts';
 import { createDriver } from '../../../src/stores/postgres/index.ts';
 import { createRole } from '../../support/database-access.ts';
@@ -264,6 +265,17 @@ describe.each(origins)('on a table that was %s, a trigger', (origin) => {
     expect(await store.settle(token, outcomes)).toEqual([]);
     expect(await statuses()).toEqual([{ status: 'PUBLISHED' }]);
     expect((await claim()).ids).toEqual([]);
+  });
+
+  test('that undoes the claim of a lone event has that read rolled back too', async () => {
+    const { outbox, store, statuses } = await running(origin);
+    await outbox.query("DELETE FROM outbox_event WHERE event_id <> 'e1'");
+    await outbox.query(trigger('RETURN OLD'));
+    await store.verify();
+    await store.findDue(beginning);
+    expect(store.findsLoneEvents()).toBe(true);
+    const due = await store.findDue(beginning, { maxRows: 100, maxBytes: 1e6 });
+    expect([due.claimed, due.heads.length, await statuses()]).toEqual([undefined, 1, [{ status: 'PENDING' }]]);
   });
 });
 
