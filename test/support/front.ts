@@ -9,7 +9,8 @@ export async function startFront(target: number) {
     const upstream = connect(front.target, '127.0.0.1');
     clients.add(client);
     client.pipe(upstream).pipe(client);
-    for (const socket of [client, upstream]) socket.on('error', () => {}).on('close', () => client.end());
+    // A client that is no longer piped must still be read, or its end is never seen.
+    for (const socket of [client, upstream]) socket.on('error', () => {}).on('close', () => client.end().resume());
     client.on('close', () => clients.delete(client) && upstream.destroy());
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
