@@ -73,6 +73,12 @@ export class Claims {
     return Math.min(this.parts.settings.batchSize, Math.ceil(tuning.batchBytes / this.bytesPerRow));
   }
 
+  /** Lone events that have been claimed, and that no destination counts yet. */
+  get unplaced(): number {
+    const [first] = this.open;
+    return first && !first.asked && first.call.result?.ok ? (first.call.result.value.claimed?.rows.length ?? 0) : 0;
+  }
+
   /** Takes charge of the rows that a read may claim, whatever becomes of the intake meanwhile. */
   adopt(call: Call<Due>): void {
     this.open.push({ call });

@@ -1,5 +1,5 @@
 import { isBefore } from '../outbox/place.ts';
-import type { Due, Finder, Head, Overlooked, Place } from '../outbox/store.ts';
+import type { Allowance, Due, Finder, Head, Overlooked, Place } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
 import { Bookmarks } from './bookmarks.ts';
 import type { Begin, Call } from './call.ts';
@@ -40,6 +40,7 @@ export class Intake {
   private undecided: Candidate[] = [];
   /** The last call that came to the end of what was due. */
   private lastPoll: Call<Due> | undefined;
+  private moreIsDue = false;
   private lookAheadAt = 0;
   private overlookedAt = 0;
   private foundAt = Number.NEGATIVE_INFINITY;
@@ -57,6 +58,7 @@ export class Intake {
     this.starting = this.due = this.overlooked = undefined;
     this.undecided = [];
     this.lastPoll = undefined;
+    this.moreIsDue = false;
     this.lookAheadAt = this.overlookedAt = 0;
     this.bookmarks.clear();
     this.parts.line.clear();
@@ -98,10 +100,22 @@ export class Intake {
     if (!marked && now < frontAt) return Math.min(wakeAt, frontAt);
     const allowance = this.bookmarks.any ? undefined : this.shortcut.consider(now, claims);
     if (typeof allowance === 'number') return Math.min(wakeAt, allowance);
-    this.due = begin(() => store.findDue(marked ?? this.bookmarks.front, allowance));
+    this.read(marked, allowance, claims);
+    return wakeAt;
+  }
+
+  /** In a backlog of lone events, begins the next read as soon as one has ended. Says whether it did. */
+  readAhead(now: number, claims: Claims): boolean {
+    if (this.due || !this.moreIsDue || this.bookmarks.any || claims.unplaced === 0) return false;
+    const allowance = this.shortcut.consider(now, claims);
+    if (typeof allowance === 'object') this.read(undefined, allowance, claims);
+    return this.due !== undefined;
+  }
+
+  private read(marked: Place | undefined, allowance: Allowance | undefined, claims: Claims): void {
+    this.due = this.parts.begin(() => this.parts.store.findDue(marked ?? this.bookmarks.front, allowance));
     this.due.atFront = !marked;
     if (allowance) claims.adopt(this.due);
-    return wakeAt;
   }
 
   /** Puts into the line what the ended calls have found. */
@@ -135,6 +149,7 @@ export class Intake {
     const { startedAt, endedAt, atFront } = call;
     this.bookmarks.advance(due);
     const fruitful = this.receive(due.heads, due.from) + (due.claimed?.rows.length ?? 0) > 0;
+    this.moreIsDue = !due.end;
     if (due.end) this.lastPoll = call;
     if (!atFront) return;
     if (fruitful) this.foundAt = endedAt;

@@ -66,9 +66,12 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
   function turn(now: number): number {
     runs.collect();
     intake.collect();
+    const paused = stop.aborted || !mayClaim();
+    // The database can work on the next read while the rows of the last are prepared, which the next turn does.
+    if (!paused && now >= restUntil && intake.readAhead(now, claims)) return now;
     const collectAt = claims.collect(now);
 
-    if (stop.aborted || !mayClaim()) {
+    if (paused) {
       intake.pause();
       for (const activity of ['claim', 'find', 'search']) problems.database(activity, undefined);
       return collectAt;

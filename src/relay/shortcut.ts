@@ -30,7 +30,7 @@ export class Shortcut {
     const { store, line, only } = this.parts;
     const { trafficMs, minRows, patienceMs } = tuning.shortcut;
     if (now > claims.lastRowsAt + trafficMs || !store.findsLoneEvents()) return undefined;
-    const wanted = this.runsWanted(now);
+    const wanted = Math.max(0, this.runsWanted(now) - claims.unplaced);
     if (wanted > 0 && wanted < minRows) return undefined;
     if (wanted > 0 && line.size === 0 && claims.mayBegin) {
       this.blockedSince = undefined;

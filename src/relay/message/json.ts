@@ -3,6 +3,21 @@ const scalar = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const plainText = /[^"\\\u0000-\u001f]*/y;
 const escaped = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 
+const space = '[ \\t\\n\\r]*';
+const string = `"${plainText.source}(?:${escaped.source}${plainText.source})*"`;
+
+/** A JSON value that nests at most so deep. The look-aheads demand a comma between members, and none after the last. */
+function nested(depth: number): string {
+  if (depth === 0) return `(?:${string}|${scalar.source})`;
+  const inner = `${nested(depth - 1)}${space}`;
+  const array = `\\[${space}(?:${inner}(?:,${space}(?!\\])|(?=\\])))*\\]`;
+  const object = `\\{${space}(?:${string}${space}:${space}${inner}(?:,${space}(?=")|(?=\\})))*\\}`;
+  return `(?:${string}|${scalar.source}|${array}|${object})`;
+}
+
+/** Most payloads are small and shallow, and one match is several times faster than a walk. It keeps a stack, hence the bound. */
+const usual = { pattern: new RegExp(`^${space}${nested(4)}${space}$`), maxLength: 16_384 };
+
 const quote = 0x22;
 const comma = 0x2c;
 const colon = 0x3a;
@@ -16,6 +31,7 @@ const closeObject = 0x7d;
  * or `[[[[…` takes hundreds of megabytes. This keeps one bit per level of nesting.
  */
 export function isJson(text: string): boolean {
+  if (text.length <= usual.maxLength && usual.pattern.test(text)) return true;
   let objects = shallow;
   let depth = 0;
   let at = 0;

@@ -32,6 +32,13 @@ test('isJson agrees with JSON.parse on documents with one edit', () => {
   );
 });
 
+test.each(['[1, ]', '{"a":1, }', '[1 2]', '{"a":1 "b":2}', '[,1]', '{"a"}', '[1,,2]', '[01]', '1\n2'])(
+  'isJson refuses %j at any depth',
+  (text) => {
+    for (let depth = 0; depth < 7; depth++) expect(isJson('['.repeat(depth) + text + ']'.repeat(depth))).toBe(false);
+  },
+);
+
 test('isJson tells the brackets of a deep document apart', () => {
   const [open, close] = ['[{"a":'.repeat(100_000), '}]'.repeat(100_000)];
   expect(isJson(`${open}1${close}`)).toBe(true);
