@@ -1,5 +1,6 @@
 // Lone events are claimed as they are found. The witness judges order, turns and loss here too.
 import { expect, test } from 'vitest';
+import { tuning } from '../../src/relay/tuning.ts';
 import { createWorld, origins, webhook } from './world.ts';
 
 test.each([1, 7])('a wide backlog over %i topics is claimed in passing', async (topics) => {
@@ -43,14 +44,14 @@ test('a relay that is stopped while a read claims hands those rows back', async 
   expect([relay.claimedLone, world.inFlight()]).toEqual([1, []]);
 });
 
-test('a slow destination that appears in a wide backlog gets no more than its room', async () => {
+test('a slow destination that appears in a wide backlog gets only the reads that were under way', async () => {
   const world = createWorld();
   Object.assign(world.brokers.other, webhook(1000, 48));
   world.backlog(12_000, 10_000, (n) => [`a-${n}`, n < 3000 ? {} : { eventType: 'other' }]);
   const relay = world.start();
   await world.clock.run(3000);
   expect(relay.claimedLone).toBeGreaterThan(0);
-  expect(world.inFlight().length).toBeLessThan(700);
+  expect(world.inFlight().length).toBeLessThanOrEqual(tuning.claims.maxOpen * 500);
 });
 
 test('a lone event whose claim the database refuses holds up no other', async () => {
