@@ -44,8 +44,8 @@ export class Broker {
   #scheduled = false;
   #throttle: NodeJS.Timeout | undefined;
 
-  constructor(address: Address, settings: Settings) {
-    this.pool = new Pool(address, settings);
+  constructor(address: Address, settings: Settings, onHangUp: () => void) {
+    this.pool = new Pool(address, settings, onHangUp);
     this.#settings = settings;
   }
 

@@ -48,7 +48,7 @@ export class Cluster {
 
   broker(address: Address): Broker {
     const name = nameOf(address);
-    const broker = this.#brokers.get(name) ?? new Broker(address, this.settings);
+    const broker = this.#brokers.get(name) ?? new Broker(address, this.settings, () => this.producer.retire());
     this.#brokers.set(name, broker);
     return broker;
   }

@@ -27,6 +27,8 @@ export class Connection {
   readonly name: string;
   readonly #clientId: Buffer;
   readonly #onEnd: () => void;
+  /** The broker ended it. */
+  hungUp = false;
   #socket: Socket | undefined;
   #fault: Fault | undefined;
   #pending: { resolve(reply: Buffer): void; reject(fault: Fault): void } | undefined;
@@ -149,6 +151,7 @@ export class Connection {
   }
 
   #hangUp(): Fault {
+    this.hungUp = true;
     return new Fault(`${this.name} closed the connection${this.hangUpHint ? `; ${this.hangUpHint}` : ''}`);
   }
 

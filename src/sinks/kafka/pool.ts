@@ -28,8 +28,10 @@ export class Pool {
   readonly #settings: Settings;
   readonly #all = new Set<Connection>();
   readonly #idle: Connection[] = [];
+  readonly #onHangUp: () => void;
 
-  constructor(address: Address, settings: Settings) {
+  constructor(address: Address, settings: Settings, onHangUp: () => void) {
+    this.#onHangUp = onHangUp;
     this.address = address;
     this.#settings = settings;
   }
@@ -65,7 +67,10 @@ export class Pool {
 
   async #connect(): Promise<Connection> {
     if (this.#settings.closed.aborted) throw closedFault();
-    const connection: Connection = new Connection(this.address, CLIENT_ID, () => this.#all.delete(connection));
+    const connection: Connection = new Connection(this.address, CLIENT_ID, () => {
+      this.#all.delete(connection);
+      if (connection.hungUp) this.#onHangUp();
+    });
     this.#all.add(connection);
     const timeoutMs = setupTimeoutMs(this.#settings);
     const timer = setTimeout(

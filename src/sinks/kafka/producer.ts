@@ -39,6 +39,13 @@ export class Producer {
     for (const sequence of this.#sequences.values()) sequence.forget();
   }
 
+  /** A broker has hung up. Its cluster may come back wiped, under the same name, and give our id to another producer. */
+  retire(): void {
+    if (!this.#current) return;
+    this.#current = undefined;
+    for (const sequence of this.#sequences.values()) sequence.retire();
+  }
+
   #sweep(): void {
     for (const [scope, sequence] of this.#sequences) if (sequence.idle) this.#sequences.delete(scope);
     this.#sweepAt = this.#sequences.size + MAX_SEQUENCES;

@@ -40,6 +40,8 @@ export class Sequence {
   #next: Stamp | undefined;
   /** The batch that holds `#next`, or its digest once it was given up on. Null means that no batch may have it. */
   #holder: readonly Message[] | string | null | undefined;
+  /** The id is given up once the batch that is in doubt has been settled. */
+  #retiring = false;
   #unstampedUntil = 0;
   #turns = 0;
   #lastTurn: Promise<unknown> | undefined;
@@ -85,17 +87,20 @@ export class Sequence {
   async renew(): Promise<void> {
     if (performance.now() < this.#unstampedUntil) return;
     const spent = this.#producer;
-    const producer = await this.#idAfter(spent);
+    const first = await this.#idAfter(spent);
+    // A cluster that was built anew can give out the same id again, which has been used here.
+    const producer = first && first.id === spent?.id ? await this.#idAfter(spent) : first;
     // A caller that ran out of time leaves its call open, and the next one's may have ended first.
     if (!producer || this.#producer !== spent) return;
     this.#producer = producer;
     this.#next = { ...producer, sequence: 0 };
+    this.#retiring = false;
     this.#holder = undefined;
   }
 
   confirmed(stamp: Stamp, count: number): void {
     if (stamp !== this.#next) return;
-    this.#next = { ...stamp, sequence: stamp.sequence + count };
+    this.#next = this.#retiring ? undefined : { ...stamp, sequence: stamp.sequence + count };
     this.#holder = undefined;
   }
 
@@ -115,6 +120,12 @@ export class Sequence {
   goUnstamped(): void {
     this.#next = undefined;
     this.#unstampedUntil = performance.now() + REFUSAL_MS;
+  }
+
+  /** Moves to a new id, but not before a confirmation has shut out whatever is still on its way under this one. */
+  retire(): void {
+    if (this.#holder === undefined) this.#next = undefined;
+    else this.#retiring = true;
   }
 
   forget(): void {

@@ -156,6 +156,15 @@ describe('the producer id', () => {
     expect(stampOf(proxy.produces()[0]).id).toBeGreaterThanOrEqual(0);
   });
 
+  test('is given up after a broker has hung up, once the batch in doubt is settled', async () => {
+    const { topic, proxy, sink, stored, stamps } = await warm();
+    proxy.nextProduces('lose-reply');
+    for (const value of ['1', '2']) expect(await send(sink, topic, 'k', value)).toMatchObject(confirmed);
+    const [lost, again, next] = stamps().slice(-3);
+    expect([again, next.id > lost.id, next.sequence]).toEqual([lost, true, 0]);
+    expect(await stored()).toEqual(['1', '2']);
+  });
+
   test('is not taken to another cluster', async () => {
     const { topic, proxy, sink, stamps } = await warm();
     // The cluster's id follows the one broker's host, port and null rack.
