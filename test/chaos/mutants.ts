@@ -5,7 +5,7 @@ export const mutants: Record<string, Patch[]> = {
   // Rows that are not due are stepped over, so an aggregate goes on past a head that is FAILED, DEAD or in flight.
   'gate-removed': [
     { file: 'stores/postgres/store/claim.js', find: /= request\.id AND /, replace: `$&\${isDue} AND ` },
-    { file: 'stores/postgres/store/reads.js', find: /= named\.aggregate AND /, replace: `$&\${isDue} AND ` },
+    { file: 'stores/postgres/store/due-rows.js', find: /= named\.aggregate AND /, replace: `$&\${isDue} AND ` },
   ],
   'marks-before-confirmation': [
     {

@@ -96,9 +96,9 @@ test.each([1000, 10, 1])('two relays publish 3,000 rows of %i aggregates once ea
 
 test('odd schema and table names stay names', async () => {
   const database = { schema: 'My "schema"; --', table: "o'ut.box $1 \\ é" };
-  const outbox = await createOutbox({ database, reaper: { retention: '1h', interval: '100ms' } });
+  const outbox = await createOutbox({ database, reaper: { retention: '1ms', interval: '100ms' } });
   const relay = await outbox.start();
-  const id = await outbox.insert({ occurred_at: '2020-01-01Z' });
+  const id = await outbox.insert();
   await expect.poll(() => relay.metric('outbox_reaped_total'), { timeout: 60_000 }).toBe(1);
   await expect.poll(() => relay.metric('outbox_pending_size{status="DEAD"}'), { timeout: 60_000 }).toBe(0);
   expect(await idsOn(outbox.topic)).toEqual([id]);
