@@ -1,4 +1,4 @@
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { cp, mkdir, rename, writeFile } from 'node:fs/promises';
 import { setPriority } from 'node:os';
 import { join } from 'node:path';
 import type { Usage } from '../checker/growth.ts';
@@ -84,7 +84,12 @@ export class Relays {
   }
 
   async start(slot: number, clockOffsetMs = 0): Promise<Relay> {
-    if (!this.current[slot]) await this.#writeSecret(slot);
+    if (!this.current[slot]) {
+      const [shared, own] = ['secrets', `secrets-${slot}`].map((name) => join(this.#sandbox.folder, name));
+      await mkdir(shared, { recursive: true });
+      await cp(shared, own, { recursive: true });
+      await this.#writeSecret(slot);
+    }
     const relay = await this.#launch(`relay-${slot}`, slot, ['-f', 'relay.yaml'], clockOffsetMs);
     this.current[slot] = relay;
     this.all.push(relay);
