@@ -2,7 +2,7 @@ import type { Log } from '../outbox/log.ts';
 import type { Store } from '../outbox/store.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { Settings } from '../spec/settings.ts';
-import type { FailedOutcome } from './answers.ts';
+import { type FailedOutcome, isSilence } from './answers.ts';
 import type { Pardoned, Verdict } from './blame.ts';
 import type { Outgoing } from './dispatch.ts';
 import { failureOf } from './outcomes.ts';
@@ -58,6 +58,11 @@ export function createFailures({ store, settings, recorder, problems, log, rando
       (via && !via.reachable ? destination.sink : destination.pace).failures.spend(now);
       if (!via) problems.unrouted(outcome.cause, fields);
       else if (judged.fault === 'unknown') via.undecided(fields);
+      // Any other answer ends in a dead letter, or in a destination that is down.
+      const mayLast = outcome.kind === 'UNAVAILABLE' || isSilence(outcome);
+      if (mayLast && verdict && !verdict.troubled && verdict.failingForMs >= settings.retry.baseDelay) {
+        problems.blocked(row.eventId, failure.cause, failure.delayMs);
+      }
     }
   };
 }

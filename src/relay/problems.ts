@@ -16,6 +16,8 @@ export interface Problems {
   /** The database will not let an outcome be recorded, so that its row is sent again when its claim ends. */
   unrecorded(why: string): void;
   unrouted(cause: string, fields: object): void;
+  /** An event keeps failing at no cost of an attempt, though its destination takes others. It is due again in `dueInMs`. */
+  blocked(eventId: string, cause: string, dueInMs: number): void;
   ofDatabase(): RelayProblem[];
   /** Those of single rows are over once no row has had them for `lastsMs`. */
   ofRows(): RelayProblem[];
@@ -57,6 +59,13 @@ export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSigna
     unrouted(cause, fields) {
       byReason.set('SinkUnavailable', { message: `an event has no route: ${cause}`, until: clock.now() + lastsMs });
       complainOfRoute({ ...errorCodes.sinkUnavailable, ...fields }, 'an event has no route; it waits');
+    },
+    blocked(eventId, cause, dueInMs) {
+      const message = clean(
+        `event ${JSON.stringify(eventId.slice(0, 200))} keeps failing, and blocks its aggregate: ${cause}`,
+      );
+      const until = clock.now() + dueInMs + settings.retry.baseDelay + settings.publishTimeout;
+      byReason.set('EventBlocked', { message, until });
     },
     ofDatabase: () => [...new Map([...byActivity.values()].map((problem) => [problem.message, problem])).values()],
     ofRows: () =>

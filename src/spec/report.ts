@@ -20,7 +20,13 @@ export interface RelayReport {
   };
 }
 
-export const problemReasons = ['DatabaseUnavailable', 'OwnerConflict', 'SinkUnavailable', 'TableUnusable'] as const;
+export const problemReasons = [
+  'DatabaseUnavailable',
+  'EventBlocked',
+  'OwnerConflict',
+  'SinkUnavailable',
+  'TableUnusable',
+] as const;
 
 export interface RelayProblem {
   readonly reason: (typeof problemReasons)[number];

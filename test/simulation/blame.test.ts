@@ -252,17 +252,22 @@ describe('a bad event', () => {
     expect(all(world).filter(({ status }) => status === 'DEAD')).toMatchObject([{ aggregateId: 'bad' }]);
   });
 
-  test('that gets a 404 waits, and its sink reads as available', async () => {
+  test('that gets a 404 is reported as blocked until it is skipped, and its sink reads as available', async () => {
     const world = failing('404', isBad);
     const row = world.table.insert('bad');
     world.traffic(0.1, 10_000, (n) => [`a-${n}`]);
     const relay = world.start();
-    await world.clock.run(11_000);
+    await world.clock.run(50_000);
+    const blocked = { reason: 'EventBlocked', message: expect.stringMatching(`"${row.eventId}".*404`) };
     for (let sample = 0; sample < 100; sample++) {
       await world.clock.run(2000);
-      expect(relay.report().problems).toEqual([]);
+      expect(relay.report().problems).toEqual([blocked]);
     }
-    expect([row.status === 'DEAD', row.attempts]).toEqual([false, 0]);
+    await world.clock.run(1000, () => row.status === 'FAILED');
+    expect([row.status, row.attempts]).toEqual(['FAILED', 0]);
+    world.skip(row);
+    await world.clock.run(70_000);
+    expect(relay.report().problems).toEqual([]);
   });
 });
 

@@ -104,7 +104,7 @@ const cases = [
     firing: [4, 6],
     summary: 'The table of shop/orders has changed, and no event leaves it until that is mended.',
   },
-  ...['DatabaseUnavailable', 'OwnerConflict', 'SinkUnavailable'].map((reason) => ({
+  ...['DatabaseUnavailable', 'EventBlocked', 'OwnerConflict', 'SinkUnavailable'].map((reason) => ({
     alert: 'OutboxRelayProblem',
     when: `one of two replicas reports ${reason}, while its sink takes writes`,
     input: { [problem(reason)]: '0x20', [problem(reason, 'b')]: '0 1x9 0x9', [sink('b')]: '1x20' },

@@ -63,7 +63,10 @@ test('one event that gets a 404 is shown as blocked beside a sink that is availa
   await insert(outbox, 'good', 1);
   await outbox.reaches('good1', 'PUBLISHED');
   await until('it has failed twice more', () => hook.requests.length - hook.ids().indexOf('good1') > 2);
-  expect((await relay.status()).problems).toEqual([]);
+  await until('it is reported', async () => (await relay.status()).problems.length > 0);
+  expect((await relay.status()).problems).toEqual([
+    { reason: 'EventBlocked', message: expect.stringMatching(/"lost".*404/) },
+  ]);
   expect(await relay.metric('outbox_sink_available{sink="hook"}')).toBe(1);
   await until('it is shown', async () => /lost.*404/.test((await outbox.cli(['status'])).stdout));
   await until(
