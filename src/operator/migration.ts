@@ -80,8 +80,13 @@ async function watchStart(pass: Pass, job: Job, record: MigrationRecord): Promis
   const pod = podOf(pass, job);
   if (stateOf(pod)?.running) return pending(record);
   const problem = await (pod ? startProblem(pass, pod) : slowStart(pass, job));
-  if (problem && hasElapsed(pass, stuckMs, job.metadata.creationTimestamp)) await remove(pass.client, kinds.job, job);
-  return pending(record, problem?.stalled ? problem : (standingStall(pass, record) ?? problem));
+  const standing = standingStall(pass, record);
+  if (problem && hasElapsed(pass, stuckMs, job.metadata.creationTimestamp)) {
+    // The Job is the only evidence until its stall is in the status.
+    if (standing) await remove(pass.client, kinds.job, job);
+    else pass.againIn(1000);
+  }
+  return pending(record, problem?.stalled ? problem : (standing ?? problem));
 }
 
 async function retry(pass: Pass, job: Job, record: MigrationRecord, failedAt: string | undefined): Promise<Migration> {
