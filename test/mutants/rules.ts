@@ -232,7 +232,7 @@ export const rules: readonly Rule[] = [
   postgres('a read claims only for the holder of the lease', 'store/claim-lone',
     ' AS lone`', ' OR true AS lone`', conformance('a read claims nothing')),
   postgres('a read claims only what it has locked', 'store/claim-lone',
-    ' FOR UPDATE SKIP LOCKED', '', conformance('lone events that are locked')),
+    ' FOR UPDATE SKIP LOCKED', '', conformance('lone event that is locked')),
   postgres('a read claims within a byte budget', 'store/claim-lone',
     ' < $6 AS', ' < $6 + 1000000 AS', conformance('within its allowance')),
   postgres("an outcome needs its claim's token", 'store/settle',

@@ -1,3 +1,4 @@
+import { isBefore } from '../../outbox/place.ts';
 import { type Allowance, type Due, type Place, RowRefused } from '../../outbox/store.ts';
 import type { DuePage, DueRequest, Reads } from './reads.ts';
 import { tuning } from './tuning.ts';
@@ -37,8 +38,10 @@ export class LoneEvents {
   private async claim(from: Place, allowance: Allowance): Promise<Page | undefined> {
     try {
       const page = await this.reads.claimLone({ from, ...allowance });
-      const { lone, last, rows, heads } = page;
-      if (lone < (last ? rows - lone : heads.length)) this.giveUp();
+      const { lone, last, rows, heads, claimed } = page;
+      // Its page may be too short to get past rows that someone keeps locked.
+      const stuck = last !== null && !isBefore(from, last) && claimed.rows.length === 0;
+      if (stuck || lone < (last ? rows - lone : heads.length)) this.giveUp();
       return page;
     } catch (error) {
       this.giveUp();

@@ -25,7 +25,7 @@ export interface LoneRequest extends Allowance {
 }
 
 export interface LonePage extends DuePage {
-  /** How many of its rows were alone in their aggregates. Those that another session has locked are not in it. */
+  /** How many of its rows were alone in their aggregates, whether or not another relay got to them first. */
   readonly lone: number;
   readonly claimed: NonNullable<Due['claimed']>;
 }

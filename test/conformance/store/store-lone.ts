@@ -61,12 +61,14 @@ export default function loneCases({ createOutbox }: Harness) {
     expect(claimedIds(await store.findDue(first.upTo, { maxRows: 3, maxBytes: 1 }))).toHaveLength(1);
   });
 
-  test('a read goes on past the lone events that are locked', async () => {
+  test('a read passes over a lone event that is locked, and many of those do not stop it', async () => {
     const { outbox, store } = await open();
-    await outbox.add('a1 b1 c1');
+    const moment = { inserted_at: ago(hour), next_attempt_at: ago(hour) };
+    await outbox.add('a1 b1 c1', moment);
     await outbox.lock('a1', 'b1');
-    const due = await store.findDue(beginning, { ...ample, maxRows: 2 });
-    expect([claimedIds(due), named(due), due.end]).toEqual([['c1'], [], true]);
+    let due = { upTo: beginning };
+    for (let reads = 0; reads < 3 && !due.end; reads++) due = await store.findDue(due.upTo, { ...ample, maxRows: 2 });
+    expect([due.end, named(due).includes('c')]).toEqual([true, true]);
   });
 
   test('reads that race claim each lone event once', async () => {

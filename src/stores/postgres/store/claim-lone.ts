@@ -11,8 +11,8 @@ export type ClaimLone = (request: LoneRequest, sequenceAtLeast: string) => Promi
 
 /**
  * Reads the due rows, and in passing claims each that is the only unpublished row of its aggregate. Such a row has no
- * order to keep. It must be locked in the very version that the snapshot saw, and one that is not is another relay's:
- * the read goes on past it, so that relays that read at once share the rows out. The last row of the result sums up the read, with the heads of all other aggregates.
+ * order to keep. It must be locked in the very version that the snapshot saw, and one that is not is another relay's.
+ * The last row of the result sums up the read, with the heads of all other aggregates.
  */
 function statement(outbox: Checked, settings: Settings, guard: Guard): string {
   const { names, indexed, unchanged, triggers } = outbox;
@@ -26,18 +26,16 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
     `${rowBytes} AS bytes`,
   ];
   return `
-    WITH listed AS (
-      SELECT * FROM (${dueRows(outbox, columns)} OFFSET 0) listed
-      WHERE CASE WHEN lone THEN (SELECT ctid FROM ${names.table} WHERE ctid = tid FOR UPDATE SKIP LOCKED) = tid ELSE true END
-      LIMIT $4::int
-    ), due AS MATERIALIZED (
+    WITH listed AS (${dueRows(outbox, columns)}),
+    due AS MATERIALIZED (
       SELECT *, row_number() OVER page AS place, lone AND sum(${sent}) FILTER (WHERE lone) OVER page - ${sent} < $6 AS wanted
       FROM listed WINDOW page AS (ROWS UNBOUNDED PRECEDING)
+    ), locked AS ${triggers.length > 0 ? '' : 'NOT '}MATERIALIZED (
+      SELECT * FROM due WHERE CASE WHEN wanted THEN (SELECT ctid FROM ${names.table} WHERE ctid = tid FOR UPDATE SKIP LOCKED) = tid END
     ), taken AS (
       UPDATE ${names.table} event SET ${inFlightUnder('$5', settings)}
-      FROM (SELECT place, aggregate, tid, bytes, never_due FROM due WHERE wanted OFFSET 0) claimed
-      WHERE event.ctid = claimed.tid
-        ${triggers.length > 0 ? `AND ${noteClaimed(outbox, 'SELECT tid FROM due WHERE wanted')}` : ''}
+      FROM (SELECT place, aggregate, tid, bytes, never_due FROM locked OFFSET 0) claimed
+      WHERE event.ctid = claimed.tid ${triggers.length > 0 ? `AND ${noteClaimed(outbox, 'SELECT tid FROM locked')}` : ''}
       RETURNING place::int, aggregate, NULL::json, ${rowColumns(settings)}
     )
     SELECT * FROM taken

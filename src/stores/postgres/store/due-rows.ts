@@ -51,10 +51,10 @@ export function dueRows({ names, indexed, hasDueIndex }: Checked, moreColumns: r
     FROM ${names.table} listed
     WHERE ${indexed.status} IN ('PENDING', 'FAILED') AND ${isDue}
       AND ${dueAt} >= ${from} AND ${dueAt} <= least(${timeOf('$3')}, now()) AND (${dueAt} > ${from} OR (ctid >= $2::tid) IS TRUE)
-    ORDER BY ${dueAt}${hasDueIndex ? '' : ', ctid'}`;
+    ORDER BY ${dueAt}${hasDueIndex ? '' : ', ctid'} LIMIT $4::int`;
 }
 
-/** The parameters of `dueRows`, and the number of rows in a full read. The second is an id before those of all the rows on one page of the table. */
+/** The parameters of `dueRows`. The second is an id before those of all the rows on one page of the table. */
 export function dueValues({ from, to, maxRows }: Omit<DueRequest, 'check'>): unknown[] {
   return [Math.round(from.at * 1000), `(${from.tie},0)`, to === null ? null : Math.round(to * 1000), maxRows];
 }
