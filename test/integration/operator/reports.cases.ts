@@ -75,11 +75,11 @@ describe.concurrent("a relay's report", () => {
   test('of a blocked event sets Degraded, unless something worse does', async () => {
     const { main } = world;
     const problems = [{ reason: 'EventBlocked', message: 'event "e1" keeps failing' }];
-    await serveAs('stuck', (_request, response) => response.end(JSON.stringify({ ...healthy, problems })));
-    await main.addReady('stuck');
-    await main.reaches('stuck', 'EventBlocked', { type: 'Degraded', saying: '"e1"' });
+    await serveAs('one-blocked', (_request, response) => response.end(JSON.stringify({ ...healthy, problems })));
+    await main.addReady('one-blocked');
+    await main.reaches('one-blocked', 'EventBlocked', { type: 'Degraded', saying: '"e1"' });
     problems.push({ reason: 'SinkUnavailable', message: 'no broker answers' });
-    await main.reaches('stuck', 'SinkUnavailable', { type: 'Degraded', saying: '"e1"' });
+    await main.reaches('one-blocked', 'SinkUnavailable', { type: 'Degraded', saying: '"e1"' });
   });
 
   test("of another's table clears Ready, though the pod is ready", async ({ expect }) => {
