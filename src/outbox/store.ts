@@ -84,7 +84,10 @@ export interface Finder {
 export type CanonicalColumns = Readonly<Record<string, string | null>>;
 
 export interface Row {
+  /** The row's key. Outcomes are recorded by it, and brokers' deduplication ids derive from it. */
   readonly eventId: string;
+  /** The id that consumers see: the one that a capture has mapped, or else the key. */
+  readonly shownId: string;
   readonly aggregateId: string;
   readonly eventType: string;
   /** RFC 3339 with microseconds, or null for a time that has no such form, such as infinity. */
@@ -92,6 +95,13 @@ export interface Row {
   readonly correlationId: string;
   readonly idempotencyKey: string;
   readonly payload: string | null;
+  /** A binary payload, in place of `payload`. A row that has both is unfit. */
+  readonly payloadBytes: Buffer | null;
+  /** The payload's media type, unchecked. Null if the row names none, or an empty one. */
+  readonly contentType: string | null;
+  /** What `{topic}` and `{key}` stand for, if not for the event type and the aggregate id. */
+  readonly routeTopic: string | null;
+  readonly routeKey: string | null;
   /** JSON text, unchecked. */
   readonly headers: string | null;
   /** Null on a legacy row. */

@@ -137,6 +137,7 @@ export function modelStore(table, process): Store {
       ...{ eventId, aggregateId, eventType, attempts, bytes, payload },
       ...{ occurredAt: '', correlationId: eventId, idempotencyKey: eventId, neverDue: false, replays: 0 },
       ...{ headers: null, canonical: null, envelope: null, writtenAt: insertedAt, ageMs: table.now - insertedAt },
+      ...{ shownId: eventId, payloadBytes: null, contentType: null, routeTopic: null, routeKey: null },
       spared,
     };
   }

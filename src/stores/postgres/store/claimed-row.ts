@@ -76,6 +76,7 @@ export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: 
   const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
   return {
     eventId,
+    shownId: eventId,
     aggregateId,
     eventType,
     occurredAt,
@@ -83,6 +84,10 @@ export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: 
     correlationId: correlationId || eventId,
     idempotencyKey: idempotencyKey || eventId,
     payload,
+    payloadBytes: null,
+    contentType: null,
+    routeTopic: null,
+    routeKey: null,
     headers,
     canonical,
     envelope: envelope === null ? null : Buffer.from(envelope, 'base64'),
