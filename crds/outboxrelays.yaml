@@ -98,19 +98,19 @@ spec:
                 - rule: self.routing.canonical.destinations.all(r, !has(r.sink) || self.sinks.exists(s, s.name == r.sink))
                   message: sink must be the name of an entry of spec.sinks
                   fieldPath: .routing.canonical.destinations
-                - rule: "(has(self.routing.legacy.topic) ? self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(self.routing.legacy.sink) ? self.routing.legacy.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name))"
+                - rule: "(has(self.routing.legacy.topic) ? self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(self.routing.legacy.sink) ? self.routing.legacy.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name))"
                   message: write a Kafka topic with letters, digits, ".", "_" and "-" only
                   fieldPath: .routing.legacy.topic
                 - rule: "(has(self.routing.legacy.topic) ? self.routing.legacy.topic.matches('^[^ *>]+$') : self.routing.legacy.topic.matches('^[^ *>]+$')) || !self.sinks.exists(s, has(s.nats) && s.name == (has(self.routing.legacy.sink) ? self.routing.legacy.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name))"
                   message: write a NATS subject with no space, "*" or ">"
                   fieldPath: .routing.legacy.topic
-                - rule: "self.routing.legacy.rules.all(r, (has(r.topic) ? r.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
+                - rule: "self.routing.legacy.rules.all(r, (has(r.topic) ? r.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
                   message: write a Kafka topic with letters, digits, ".", "_" and "-" only
                   fieldPath: .routing.legacy.rules
                 - rule: "self.routing.legacy.rules.all(r, (has(r.topic) ? r.topic.matches('^[^ *>]+$') : self.routing.legacy.topic.matches('^[^ *>]+$')) || !self.sinks.exists(s, has(s.nats) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
                   message: write a NATS subject with no space, "*" or ">"
                   fieldPath: .routing.legacy.rules
-                - rule: "self.routing.canonical.destinations.all(r, (has(r.topic) ? r.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
+                - rule: "self.routing.canonical.destinations.all(r, (has(r.topic) ? r.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$') : self.routing.legacy.topic.matches('^([-._a-zA-Z0-9]|[{](topic|key|eventType|aggregateId)[}])+$')) || !self.sinks.exists(s, has(s.kafka) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
                   message: write a Kafka topic with letters, digits, ".", "_" and "-" only
                   fieldPath: .routing.canonical.destinations
                 - rule: "self.routing.canonical.destinations.all(r, (has(r.topic) ? r.topic.matches('^[^ *>]+$') : self.routing.legacy.topic.matches('^[^ *>]+$')) || !self.sinks.exists(s, has(s.nats) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
@@ -1129,21 +1129,21 @@ spec:
                             - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
                               message: write lower-case letters, digits and "-", with a letter or digit at each end
                         topic:
-                          description: The topic, which may hold `{eventType}` and `{aggregateId}`. A consumer sees an aggregate's order only within one topic.
+                          description: The topic. It may hold `{eventType}`, `{aggregateId}`, `{topic}` (the row's `route_topic`, or else its event type) and `{key}` (its `route_key`, or else its aggregate id). A consumer sees an aggregate's order only within one topic.
                           type: string
-                          default: "{eventType}"
+                          default: "{topic}"
                           maxLength: 249
                           x-kubernetes-validations:
-                            - rule: self.matches("^([^{}]|[{](eventType|aggregateId)[}])+$")
-                              message: write text in which the only placeholders are {eventType} and {aggregateId}
+                            - rule: self.matches("^([^{}]|[{](topic|key|eventType|aggregateId)[}])+$")
+                              message: write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}
                         key:
                           description: The message key, with the same placeholders. A consumer sees an aggregate's order only under one key.
                           type: string
-                          default: "{aggregateId}"
+                          default: "{key}"
                           maxLength: 249
                           x-kubernetes-validations:
-                            - rule: self.matches("^([^{}]|[{](eventType|aggregateId)[}])+$")
-                              message: write text in which the only placeholders are {eventType} and {aggregateId}
+                            - rule: self.matches("^([^{}]|[{](topic|key|eventType|aggregateId)[}])+$")
+                              message: write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}
                         format:
                           description: "`Envelope`: JSON with the event's ids around the payload. `Payload`: the stored text alone, and NULL as a tombstone. `CloudEvents`: version 1.0 in binary mode."
                           type: string
@@ -1179,8 +1179,8 @@ spec:
                                 type: string
                                 maxLength: 249
                                 x-kubernetes-validations:
-                                  - rule: self.matches("^([^{}]|[{](eventType|aggregateId)[}])+$")
-                                    message: write text in which the only placeholders are {eventType} and {aggregateId}
+                                  - rule: self.matches("^([^{}]|[{](topic|key|eventType|aggregateId)[}])+$")
+                                    message: write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}
                               sink:
                                 description: Replaces `routing.legacy.sink`.
                                 type: string
@@ -1193,8 +1193,8 @@ spec:
                                 type: string
                                 maxLength: 249
                                 x-kubernetes-validations:
-                                  - rule: self.matches("^([^{}]|[{](eventType|aggregateId)[}])+$")
-                                    message: write text in which the only placeholders are {eventType} and {aggregateId}
+                                  - rule: self.matches("^([^{}]|[{](topic|key|eventType|aggregateId)[}])+$")
+                                    message: write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}
                               format:
                                 description: Replaces `routing.legacy.format`.
                                 type: string

@@ -60,4 +60,6 @@ export interface SampledEvent {
   readonly eventType: string;
   readonly aggregateId: string;
   readonly logicalDestination: string | null;
+  readonly routeTopic: string | null;
+  readonly routeKey: string | null;
 }

@@ -1,16 +1,21 @@
 export const statuses = ['PENDING', 'IN_FLIGHT', 'PUBLISHED', 'FAILED', 'DEAD'] as const;
 export type Status = (typeof statuses)[number];
 
+/** With its aggregate's id, what an event is routed by. */
+export interface Routing {
+  readonly eventType: string;
+  /** Null on a legacy row. */
+  readonly logicalDestination: string | null;
+  readonly routeTopic: string | null;
+  readonly routeKey: string | null;
+}
+
 /**
  * An aggregate that seems to have an event free to go. It is only a hint: the claim looks again, so a wrong one
  * costs time and never order. Times here are epoch milliseconds by the database's clock.
  */
-export interface Head {
+export interface Head extends Routing {
   readonly aggregateId: string;
-  /** With `logicalDestination`, what the event is routed by. */
-  readonly eventType: string;
-  /** Null on a legacy row. */
-  readonly logicalDestination: string | null;
   /** When the first and the last of the aggregate's rows that were seen came due. */
   readonly since: number;
   readonly until: number;
@@ -134,7 +139,7 @@ export interface RunRequest {
 export interface ClaimedRun {
   readonly rows: readonly Row[];
   /** The row behind the last one, if it is due. */
-  readonly next: Pick<Head, 'eventType' | 'logicalDestination' | 'since'> | null;
+  readonly next: (Routing & Pick<Head, 'since'>) | null;
 }
 
 export interface Claimed {

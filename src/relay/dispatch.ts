@@ -1,5 +1,5 @@
 import type { Message } from '../outbox/sink.ts';
-import type { Head, Row } from '../outbox/store.ts';
+import type { Routing, Row } from '../outbox/store.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { ownerOf, settingsOf } from '../spec/settings.ts';
 import type { FailedOutcome } from './answers.ts';
@@ -24,7 +24,7 @@ export type Outgoing = { readonly row: Remembered; readonly destination: Destina
 
 /** Says where events go. */
 export interface Dispatch {
-  destinationOf(aggregateId: string, head: Pick<Head, 'eventType' | 'logicalDestination'>): Destination;
+  destinationOf(aggregateId: string, head: Routing): Destination;
   prepare(row: Row): Outgoing;
   /** Stands for the destination of the rows that are unfit to send. */
   readonly nowhere: Destination;
@@ -55,9 +55,9 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
     nowhere,
     busy,
     only: onlyDestination,
-    destinationOf(aggregateId, { eventType, logicalDestination }) {
+    destinationOf(aggregateId, { eventType, logicalDestination, routeTopic, routeKey }) {
       if (onlyDestination && logicalDestination === null) return onlyDestination;
-      const found = route({ aggregateId, eventType }, logicalDestination);
+      const found = route({ aggregateId, eventType, routeTopic, routeKey }, logicalDestination);
       return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
     },
     prepare(whole) {

@@ -6,7 +6,7 @@ import { templateOf } from './template.ts';
 const template = matching(
   new RegExp(templateOf('[^{}]')),
   249,
-  'write text in which the only placeholders are {eventType} and {aggregateId}',
+  'write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}',
 );
 
 const format = z.enum(['Envelope', 'Payload', 'CloudEvents']);
@@ -22,12 +22,12 @@ const rule = z.strictObject({
 const legacy = z.strictObject({
   sink: dnsLabel.optional().describe('The name of a sink. Needed only where there are several.'),
   topic: template
-    .default('{eventType}')
+    .default('{topic}')
     .describe(
-      "The topic, which may hold `{eventType}` and `{aggregateId}`. A consumer sees an aggregate's order only within one topic.",
+      "The topic. It may hold `{eventType}`, `{aggregateId}`, `{topic}` (the row's `route_topic`, or else its event type) and `{key}` (its `route_key`, or else its aggregate id). A consumer sees an aggregate's order only within one topic.",
     ),
   key: template
-    .default('{aggregateId}')
+    .default('{key}')
     .describe("The message key, with the same placeholders. A consumer sees an aggregate's order only under one key."),
   format: format
     .default('Envelope')

@@ -1,18 +1,34 @@
 export interface TemplateValues {
   readonly eventType: string;
   readonly aggregateId: string;
+  readonly routeTopic: string | null;
+  readonly routeKey: string | null;
 }
 
-/** Matches a template whose own text, outside the placeholders, is made of the character class `literal`. */
-export const templateOf = (literal: string): string => `^(${literal}|[{](eventType|aggregateId)[}])+$`;
+type Fill = (values: TemplateValues) => string;
 
-/** Fills `{eventType}` and `{aggregateId}`. Values are never read as templates themselves. */
-export function compileTemplate(text: string): (values: TemplateValues) => string {
+const placeholders = {
+  topic: (values) => values.routeTopic ?? values.eventType,
+  key: (values) => values.routeKey ?? values.aggregateId,
+  eventType: (values) => values.eventType,
+  aggregateId: (values) => values.aggregateId,
+} satisfies Record<string, Fill>;
+
+const anyName = `(${Object.keys(placeholders).join('|')})`;
+
+/** Matches a template whose own text, outside the placeholders, is made of the character class `literal`. */
+export const templateOf = (literal: string): string => `^(${literal}|[{]${anyName}[}])+$`;
+
+/** Fills the placeholders. Values are never read as templates themselves. */
+export function compileTemplate(text: string): Fill {
   // Splitting on a group leaves literal text at the even positions and names at the odd ones.
-  const parts = text.split(/\{(eventType|aggregateId)\}/);
+  const parts = text
+    .split(new RegExp(`[{]${anyName}[}]`))
+    .map((part, index) => (index % 2 === 0 ? part : placeholders[part as keyof typeof placeholders]))
+    .filter((part) => part !== '');
   return (values) => {
     let result = '';
-    for (let i = 0; i < parts.length; i++) result += i % 2 === 0 ? parts[i] : values[parts[i] as keyof TemplateValues];
+    for (const part of parts) result += typeof part === 'string' ? part : part(values);
     return result;
   };
 }

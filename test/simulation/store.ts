@@ -23,7 +23,7 @@ export function modelStore(table, process): Store {
   }
 
   const asHead = ({ aggregateId, eventType }, since, until, rows) => ({
-    ...{ aggregateId, eventType, logicalDestination: null },
+    ...{ aggregateId, eventType, logicalDestination: null, routeTopic: null, routeKey: null },
     ...{ since, until, rows },
   });
 
@@ -116,8 +116,7 @@ export function modelStore(table, process): Store {
         if (!table.isDue(row)) break;
         const full = run.rows.length === maxRows || bytes >= maxBytes || run.rows[0]?.status === 'FAILED';
         if (full || row.insertedAt > writtenBy) {
-          if (run.rows.length > 0)
-            run.next = { eventType: row.eventType, logicalDestination: null, since: row.insertedAt };
+          if (run.rows.length > 0) run.next = asHead(row, row.insertedAt, row.insertedAt, 1);
           break;
         }
         if (table.refuses.has(row)) throw new RowRefused('a constraint objects');

@@ -37,7 +37,7 @@ test('the smallest resource gets the documented defaults, and no retention', () 
     database: { ...manifest().spec.database, schema: 'public', table: 'outbox_event', migrations: 'Managed' },
     sinks: [{ name: 'events', kafka: { brokers: ['kafka:9092'], allowPlaintext: false, autoCreateTopics: true } }],
     routing: {
-      legacy: { topic: '{eventType}', key: '{aggregateId}', format: 'Envelope', rules: [] },
+      legacy: { topic: '{topic}', key: '{key}', format: 'Envelope', rules: [] },
       canonical: { enabled: false, verifyChecksum: true, destinations: [] },
     },
     delivery: {

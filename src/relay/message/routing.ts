@@ -1,5 +1,5 @@
 import type { RelaySpec } from '../../spec/schema.ts';
-import { compilePattern, compileTemplate } from '../../spec/template.ts';
+import { compilePattern, compileTemplate, type TemplateValues } from '../../spec/template.ts';
 
 export type Format = RelaySpec['routing']['legacy']['format'];
 
@@ -10,10 +10,7 @@ export interface Route {
   readonly legacy: { readonly key: string; readonly format: Format } | null;
 }
 
-export interface Routable {
-  readonly aggregateId: string;
-  readonly eventType: string;
-}
+export type Routable = TemplateValues;
 
 /** Gives an event's route, or in words why it has none. */
 export type Router = (event: Routable, logicalDestination: string | null) => Route | string;
@@ -22,7 +19,7 @@ export type Router = (event: Routable, logicalDestination: string | null) => Rou
 export function onlyRoute(spec: RelaySpec): Route | undefined {
   const { legacy, canonical } = spec.routing;
   if (legacy.rules.length > 0 || canonical.enabled || legacy.topic.includes('{')) return undefined;
-  return createRouter(spec)({ aggregateId: '', eventType: '' }, null) as Route;
+  return createRouter(spec)({ aggregateId: '', eventType: '', routeTopic: null, routeKey: null }, null) as Route;
 }
 
 export function createRouter({ sinks, routing: { legacy, canonical } }: RelaySpec): Router {

@@ -6,11 +6,12 @@ import { checkReplicaIdentity, orderFaults, updateFaults } from './assumptions/w
 import { type Indexed, readIndexed } from './indexed.ts';
 import { indexName, readIndexes } from './indexes.ts';
 import type { Names } from './names.ts';
+import { type OptionalColumns, readOptionalColumns } from './optional-columns.ts';
 import type { Ordering, Queryable } from './queryable.ts';
 import { hiddenRows, missingGrants, missingSchemaGrant, type Right, relayRights } from './rights.ts';
 
 /** The number of the last migration that this relay needs. Later ones only add, so it runs on those too. */
-export const requiredVersion = 6;
+export const requiredVersion = 7;
 
 export interface Schema {
   readonly version: number;
@@ -18,6 +19,7 @@ export interface Schema {
   readonly eventIdType: 'text' | 'uuid';
   readonly indexed: Indexed;
   readonly catalog: Catalog;
+  readonly optional: OptionalColumns;
 }
 
 export function tableInfo(names: Names, { version, adopted }: Schema): TableInfo {
@@ -102,7 +104,8 @@ export async function checkTable(
     const problem = `${names.table} was migrated for ordering ${state.ordering}, but spec.ordering is ${ordering}`;
     throw new SchemaFault('SchemaMismatch', problem, `set spec.ordering to ${state.ordering}`);
   }
-  const wrongColumns = columnFault(names, catalog);
+  const optional = await readOptionalColumns(client, names, catalog);
+  const wrongColumns = columnFault(names, catalog, optional.ours);
   if (wrongColumns) throw wrongColumns;
   return {
     version: state.schema_version,
@@ -110,6 +113,7 @@ export async function checkTable(
     eventIdType: catalog.columns.event_id?.type === 'uuid' ? 'uuid' : 'text',
     indexed: await readIndexed(client, names),
     catalog,
+    optional,
   };
 }
 

@@ -54,7 +54,16 @@ export default function findCases({ createOutbox }: Harness) {
     const { heads } = await readAll(store);
     expect(named(heads)).toEqual(['a', 'b', 'r']);
     const [since, until] = [first.inserted_at.getTime(), last.inserted_at.getTime()];
-    expect(heads[0]).toEqual({ aggregateId: 'a', eventType: 'first', logicalDestination: null, since, until, rows: 2 });
+    expect(heads[0]).toEqual({
+      aggregateId: 'a',
+      eventType: 'first',
+      logicalDestination: null,
+      routeTopic: null,
+      routeKey: null,
+      since,
+      until,
+      rows: 2,
+    });
   });
 
   test("a row behind a store's own claim is found by that store, and by no other", async () => {

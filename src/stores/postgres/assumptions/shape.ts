@@ -2,6 +2,7 @@ import { canonicalColumns } from '../../../outbox/columns.ts';
 import { SchemaFault } from '../../../outbox/driver.ts';
 import { adoptableTypes, canonicalType } from '../canonical-types.ts';
 import type { Names } from '../names.ts';
+import { type OptionalColumn, optionalTypes } from '../optional-columns.ts';
 import type { Catalog } from './catalog.ts';
 
 const mismatch = (problem: string, fix: string): SchemaFault => new SchemaFault('SchemaMismatch', problem, fix);
@@ -74,8 +75,15 @@ const columns: readonly (readonly [name: string, created: string, usable: readon
   ),
 ];
 
-export function columnFault({ table }: Names, catalog: Catalog): SchemaFault | undefined {
-  const faults = columns.flatMap(([name, created, usable]) => {
+export function columnFault(
+  { table }: Names,
+  catalog: Catalog,
+  optional: readonly OptionalColumn[],
+): SchemaFault | undefined {
+  const more = optional.map(
+    (name) => [name, optionalTypes[name], optionalTypes[name] === 'text' ? text : ['bytea']] as const,
+  );
+  const faults = [...columns, ...more].flatMap(([name, created, usable]) => {
     const column = catalog.columns[name];
     if (!column) return { problem: `column ${name} is missing`, change: `ADD ${name} ${created}` };
     if (usable.includes(column.type)) return [];

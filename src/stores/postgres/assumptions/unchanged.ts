@@ -1,5 +1,6 @@
 import pg from 'pg';
 import type { Names } from '../names.ts';
+import type { OptionalColumns } from '../optional-columns.ts';
 import { seesEveryRow } from '../rights.ts';
 import { type Catalog, childrenOf, updateRulesOf, updateTriggersOf } from './catalog.ts';
 
@@ -22,4 +23,18 @@ export function unchangedCondition({ table }: Names, catalog: Catalog): string {
     catalog.rowSecurity ? seesEveryRow('c.oid') : 'NOT c.relrowsecurity',
   ];
   return `EXISTS (SELECT FROM pg_class c WHERE ${conditions.join(' AND ')})`;
+}
+
+/** A condition for a claim: the table has gained no column that it would have to read, and send its rows without. */
+export function sameColumnsCondition({ state }: Names, catalog: Catalog, { foreign }: OptionalColumns): string {
+  const conditions = ['true'];
+  if (!catalog.columns.captured_id) {
+    conditions.push(
+      `NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = '${catalog.oid}' AND attname = 'captured_id')`,
+    );
+  }
+  if (foreign.length > 0) {
+    conditions.push(`EXISTS (SELECT FROM ${state} WHERE foreign_columns @> ARRAY[${foreign.map(pg.escapeLiteral)}])`);
+  }
+  return conditions.join(' AND ');
 }

@@ -1,6 +1,7 @@
 import type { SampledEvent } from '../../../outbox/check.ts';
 import type { Admin } from '../admin/session.ts';
 import { isQueued } from '../indexed.ts';
+import { optionalValue } from '../optional-columns.ts';
 
 export async function countDead({ session, names, schema: { indexed } }: Admin): Promise<number> {
   const { rows } = await session.query(
@@ -9,11 +10,12 @@ export async function countDead({ session, names, schema: { indexed } }: Admin):
   return rows[0]?.dead;
 }
 
-export async function sampleEvents({ session, names, schema: { indexed } }: Admin): Promise<SampledEvent[]> {
+export async function sampleEvents({ session, names, schema: { indexed, optional } }: Admin): Promise<SampledEvent[]> {
   const columns = `left(event_type::text, 1000) AS "eventType", left(aggregate_id::text, 1000) AS "aggregateId",
-    left(logical_destination, 1000) AS "logicalDestination"`;
+    left(logical_destination, 1000) AS "logicalDestination",
+    left(${optionalValue(optional, 'route_topic')}, 1000) AS "routeTopic", left(${optionalValue(optional, 'route_key')}, 1000) AS "routeKey"`;
   const { rows } = await session.query(
-    `SELECT DISTINCT ON ("eventType", "logicalDestination") * FROM (
+    `SELECT DISTINCT ON ("eventType", "logicalDestination", "routeTopic", "routeKey" IS NULL) * FROM (
        (SELECT ${columns} FROM ${names.table} WHERE ${isQueued(indexed)}
         ORDER BY ${indexed.dueAt} LIMIT 10000)
        UNION ALL

@@ -8,6 +8,7 @@ import { describeDatabaseError, sqlState } from '../errors.ts';
 import { readIndexed } from '../indexed.ts';
 import { indexName, readIndexes } from '../indexes.ts';
 import type { Names } from '../names.ts';
+import { readOptionalColumns } from '../optional-columns.ts';
 import type { Queryable } from '../queryable.ts';
 import { checkSchema, requiredVersion, type Schema } from '../schema.ts';
 import { readMigrations, type Step, type Target } from './files.ts';
@@ -37,7 +38,7 @@ export async function migrate(client: Queryable, options: MigrateOptions): Promi
     // What a later release has migrated is not this one's to mend.
     const version = await versionOf(client, names);
     if (version <= requiredVersion) {
-      if (version > 0) await refuseAltered(client, names);
+      if (version > 0) await refuseAltered(client, names, version);
       const indexed = await readIndexed(client, names);
       for (const step of readMigrations(options, indexed).flatMap((migration) => migration.steps)) {
         if (step.index) {
@@ -80,9 +81,11 @@ async function pinSettings(client: Queryable): Promise<() => Promise<unknown>> {
 }
 
 /** The steps take a table with our columns for the one that they left, and would work on whatever it has become. */
-async function refuseAltered(client: Queryable, names: Names): Promise<void> {
+async function refuseAltered(client: Queryable, names: Names, version: number): Promise<void> {
   const catalog = await readCatalog(client, names);
-  const fault = catalog && (kindFault(names, catalog) ?? (catalog.columns.relay_seq && columnFault(names, catalog)));
+  if (!catalog) return;
+  const optional = version < 7 ? [] : (await readOptionalColumns(client, names, catalog)).ours;
+  const fault = kindFault(names, catalog) ?? (catalog.columns.relay_seq && columnFault(names, catalog, optional));
   if (fault) throw fault;
 }
 

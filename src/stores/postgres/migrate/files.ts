@@ -85,6 +85,8 @@ function placeholders({ names, ordering, relayRole }: Target, indexed: Indexed):
     ['index_names', list(indexes)],
     ['constraint_names', list(checks)],
     ['numbered_name', names.derive('relay_numbered')],
+    ['claimant_name', names.derive('relay_claimant')],
+    ['claimant_check', pg.escapeIdentifier(names.derive('relay_claimant'))],
     ...[...indexes, ...checks].map(([key, name]) => [key, pg.escapeIdentifier(name)] as const),
   ]);
 }

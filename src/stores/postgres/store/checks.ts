@@ -2,7 +2,7 @@ import type { Log } from '../../../outbox/log.ts';
 import type { Store } from '../../../outbox/store.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
-import { unchangedCondition } from '../assumptions/unchanged.ts';
+import { sameColumnsCondition, unchangedCondition } from '../assumptions/unchanged.ts';
 import { NumberingFault } from '../assumptions/writes.ts';
 import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
@@ -46,6 +46,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
     hasDueIndex: true,
     encoding: 'UTF8',
     unchanged: 'false',
+    optional: { ours: [], foreign: [] },
     triggers: [],
   });
 
@@ -64,7 +65,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
     const checked: Checked = {
       ...schema,
       ...outbox,
-      unchanged: unchangedCondition(names, catalog),
+      unchanged: `${unchangedCondition(names, catalog)} AND ${sameColumnsCondition(names, catalog, schema.optional)}`,
       triggers: catalog.updateTriggers,
       encoding: catalog.encoding,
     };

@@ -1,7 +1,7 @@
 import type { Settings } from '../../../spec/settings.ts';
 import type { LonePage, LoneRequest } from '../../common/reads.ts';
 import type { Statement } from '../pool.ts';
-import { inFlightUnder, type Returned, rowBytes, rowColumns, sentBytes, toRow } from './claimed-row.ts';
+import { inFlightUnder, type Returned, rowBytes, rowColumnCount, rowColumns, sentBytes, toRow } from './claimed-row.ts';
 import { dueRows, dueValues, freeHeads, type Summary, summary, toPage } from './due-rows.ts';
 import { claimGuard, type Guard } from './guard.ts';
 import { aggregateKey, type Checked } from './outbox.ts';
@@ -23,7 +23,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
   const columns = [
     `${guard.condition} AND ${unchanged} AND ${alone} AS lone`,
     "next_attempt_at = 'infinity' AS never_due",
-    `${rowBytes} AS bytes`,
+    `${rowBytes(outbox)} AS bytes`,
   ];
   return `
     WITH listed AS (${dueRows(outbox, columns)}),
@@ -36,11 +36,11 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
       UPDATE ${names.table} event SET ${inFlightUnder('$5', settings)}
       FROM (SELECT place, aggregate, tid, bytes, never_due FROM locked OFFSET 0) claimed
       WHERE event.ctid = claimed.tid ${triggers.length > 0 ? `AND ${noteClaimed(outbox, 'SELECT tid FROM locked')}` : ''}
-      RETURNING place::int, aggregate, NULL::json, ${rowColumns(settings)}
+      RETURNING place::int, aggregate, NULL::json, ${rowColumns(outbox, settings)}
     )
     SELECT * FROM taken
     UNION ALL
-    SELECT (SELECT count(*)::int FROM due WHERE lone), NULL, to_json(page), ${Array(16).fill('NULL').join(', ')}
+    SELECT (SELECT count(*)::int FROM due WHERE lone), NULL, to_json(page), ${Array(rowColumnCount).fill('NULL').join(', ')}
     FROM (${summary(freeHeads(outbox, 'due WHERE NOT wanted'))}) page`;
 }
 

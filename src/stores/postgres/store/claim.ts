@@ -1,5 +1,6 @@
 import type { Claimed, ClaimedRun, Row, RunRequest } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
+import { optionalValue } from '../optional-columns.ts';
 import type { Statement } from '../pool.ts';
 import { orderColumns } from '../queryable.ts';
 import { inFlightUnder, type Returned, rowBytes, rowColumns, sentBytes, toRow, writtenAt } from './claimed-row.ts';
@@ -21,7 +22,7 @@ export type ClaimRuns = (
  * ctid, needs no second look.
  */
 function statement(outbox: Checked, settings: Settings, guard: Guard): string {
-  const { names, ordering, indexed, unchanged, triggers } = outbox;
+  const { names, ordering, indexed, unchanged, triggers, optional } = outbox;
   const order = orderColumns(ordering).join(', ');
   const sent = sentBytes(settings);
   return `
@@ -31,7 +32,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
       LATERAL (
         SELECT ctid AS tid, ${order}, ${isDue} AS due, status = 'FAILED' AS retry,
           (inserted_at > ${timeOf('request.written_by')} AND inserted_at <= now()) IS NOT TRUE AS in_turn,
-          next_attempt_at = 'infinity' AS never_due, ${rowBytes} AS bytes
+          next_attempt_at = 'infinity' AS never_due, ${rowBytes(outbox)} AS bytes
         FROM ${names.table}
         WHERE ${aggregateKey} = request.id AND ${indexed.status} <> 'PUBLISHED'
           AND (request.behind IS NULL
@@ -69,9 +70,11 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
     RETURNING n::int, nullif(place, 1)::int,
       CASE WHEN claimed.next IS NOT NULL THEN (
         SELECT json_build_object('eventType', substr(event_type::text, 1, 1000),
-          'logicalDestination', substr(logical_destination::text, 1, 1000), 'since', ${writtenAt} / 1000::float8)
+          'logicalDestination', substr(logical_destination::text, 1, 1000), 'since', ${writtenAt} / 1000::float8,
+          'routeTopic', substr(${optionalValue(optional, 'route_topic')}, 1, 1000),
+          'routeKey', substr(${optionalValue(optional, 'route_key')}, 1, 1000))
         FROM ${names.table} WHERE ctid = claimed.next) END,
-      ${rowColumns(settings)}`;
+      ${rowColumns(outbox, settings)}`;
 }
 
 type InRun = Returned<number, number | null, ClaimedRun['next']>;

@@ -1,7 +1,8 @@
 import { metadataColumns } from '../../../outbox/columns.ts';
 import type { CanonicalColumns, Row } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
-import { microsOf, milliseconds } from './outbox.ts';
+import { type OptionalColumn, optionalValue } from '../optional-columns.ts';
+import { type Checked, microsOf, milliseconds } from './outbox.ts';
 
 // What every claim does to a row, and reads of it.
 
@@ -11,7 +12,9 @@ const isCanonical = `num_nonnulls(envelope_bytes, ${metadataColumns.join(', ')})
 const lengthOf = (columns: readonly string[]): string =>
   columns.map((column) => `coalesce(octet_length(${column}::text), 0)::bigint`).join(' + ');
 
-export const rowBytes = `${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correlation_id', 'idempotency_key', 'headers'])}
+export const rowBytes = ({ optional }: Checked): string => `
+  ${lengthOf(['event_id', 'aggregate_id', 'event_type', 'correlation_id', 'idempotency_key', 'headers'])}
+  ${optional.ours.map((column) => `+ coalesce(octet_length(${column}), 0)`).join(' ')}
   + CASE WHEN ${isCanonical} THEN coalesce(octet_length(envelope_bytes), 0) + ${lengthOf(metadataColumns)}
     ELSE ${lengthOf(['payload'])} END`;
 
@@ -31,10 +34,11 @@ export const inFlightUnder = (token: string, { inFlightTimeout }: Settings): str
   `status = 'IN_FLIGHT', claim_token = ${token}, next_attempt_at = now() + ${milliseconds(String(inFlightTimeout))}`;
 
 /** For an update that is joined to the row's `bytes` and `never_due`. */
-export function rowColumns(settings: Settings): string {
+export function rowColumns({ optional }: Checked, settings: Settings): string {
   const fits = fitting(settings);
   const bounded = (column: string): string =>
     `CASE WHEN ${fits} THEN ${column}::text ELSE substr(${column}::text, 1, 200) END`;
+  const its = (column: OptionalColumn): string => optionalValue(optional, column);
   return `bytes::float8, event_id::text, ${bounded('event_type')},
       CASE WHEN occurred_at >= '0001-01-01Z' AND occurred_at < '10000-01-01Z'
         THEN to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') END,
@@ -45,8 +49,13 @@ export function rowColumns(settings: Settings): string {
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
       nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
-      nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8`;
+      nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8,
+      ${bounded(its('captured_id'))}, CASE WHEN ${fits} THEN encode(${its('payload_bytes')}, 'base64') END,
+      ${bounded(its('payload_content_type'))}, ${bounded(its('route_topic'))}, ${bounded(its('route_key'))}`;
 }
+
+/** How many `rowColumns` there are. */
+export const rowColumnCount = 21;
 
 /** Three values of the statement's own, and then `rowColumns`. */
 export type Returned<First, Second, Third> = [
@@ -69,25 +78,35 @@ export type Returned<First, Second, Third> = [
   spared: true | null,
   neverDue: boolean | null,
   writtenAt: number,
+  capturedId: string | null,
+  payloadBytes: string | null,
+  contentType: string | null,
+  routeTopic: string | null,
+  routeKey: string | null,
 ];
+
+/** Where `payload` is NOT NULL, a row with bytes has to hold something there. These say nothing. */
+const isPlaceholder = (payload: string | null): boolean => payload === '' || payload === 'null';
 
 export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: string): Row {
   const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
   const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
+  const { 19: capturedId, 20: payloadBytes, 21: contentType, 22: routeTopic, 23: routeKey } = values;
+  const shownId = capturedId ?? eventId;
   return {
     eventId,
-    shownId: eventId,
+    shownId,
     aggregateId,
     eventType,
     occurredAt,
     // An ORM writes a blank field as empty text, and events that shared that key would pass for one.
-    correlationId: correlationId || eventId,
-    idempotencyKey: idempotencyKey || eventId,
-    payload,
-    payloadBytes: null,
-    contentType: null,
-    routeTopic: null,
-    routeKey: null,
+    correlationId: correlationId || shownId,
+    idempotencyKey: idempotencyKey || shownId,
+    payload: payloadBytes !== null && isPlaceholder(payload) ? null : payload,
+    payloadBytes: payloadBytes === null ? null : Buffer.from(payloadBytes, 'base64'),
+    contentType: contentType || null,
+    routeTopic,
+    routeKey,
     headers,
     canonical,
     envelope: envelope === null ? null : Buffer.from(envelope, 'base64'),

@@ -1,39 +1,56 @@
 import type { Head } from '../../../outbox/store.ts';
 import type { DuePage, DueRequest } from '../../common/reads.ts';
+import { optionalValue } from '../optional-columns.ts';
 import { orderColumns } from '../queryable.ts';
 import { aggregateKey, type Checked, isDue, microsOf, opaqueStatus, timeOf } from './outbox.ts';
 import { isOwnToken } from './tokens.ts';
 
 // The parts of the statements that go through the due rows.
 
+/** What `packed` needs of a row. */
+export const routedBy = ({ optional }: Checked): string[] => [
+  'event_type',
+  'logical_destination',
+  `${optionalValue(optional, 'route_topic')} AS route_topic`,
+  `${optionalValue(optional, 'route_key')} AS route_key`,
+];
+
 /** One value for all heads is much cheaper to send and to parse than a row each. Names are cut to bound it. */
 export const packed = (...times: string[]): string => `json_build_array(
-  aggregate, substr(event_type::text, 1, 1000), substr(logical_destination::text, 1, 1000), ${times.join(', ')})`;
+  aggregate, substr(event_type::text, 1, 1000), substr(logical_destination::text, 1, 1000),
+  substr(route_topic, 1, 1000), substr(route_key, 1, 1000), ${times.join(', ')})`;
 
 export type Packed = [
   aggregateId: string,
   eventType: string,
   logicalDestination: string | null,
+  routeTopic: string | null,
+  routeKey: string | null,
   since: number,
   until?: number,
   rows?: number,
 ];
 
 export function unpack(heads: Packed[] | null): Head[] {
-  return (heads ?? []).map(([aggregateId, eventType, logicalDestination, since, until = since, rows = 1]) => ({
-    aggregateId,
-    eventType,
-    logicalDestination,
-    since: since / 1000,
-    until: until / 1000,
-    rows,
-  }));
+  return (heads ?? []).map(
+    ([aggregateId, eventType, logicalDestination, routeTopic, routeKey, since, until = since, rows = 1]) => ({
+      aggregateId,
+      eventType,
+      logicalDestination,
+      routeTopic,
+      routeKey,
+      since: since / 1000,
+      until: until / 1000,
+      rows,
+    }),
+  );
 }
 
 /** The first unpublished row of the aggregate `named.aggregate`, past those that this process has in flight. */
-export function headOf({ names, ordering, indexed, tokens }: Checked): string {
+export function headOf(outbox: Checked): string {
+  const { names, ordering, indexed, tokens } = outbox;
   return `
-    SELECT event_type, logical_destination, ${isDue} AS free, ${indexed.dueAt} AS at FROM ${names.table}
+    SELECT ${routedBy(outbox).join(', ')}, ${isDue} AS free, ${indexed.dueAt} AS at FROM ${names.table}
     WHERE ${aggregateKey} = named.aggregate AND ${indexed.status} <> 'PUBLISHED'
       AND (${opaqueStatus} = 'IN_FLIGHT' AND next_attempt_at > now() AND ${isOwnToken(tokens)}) IS NOT TRUE
     ORDER BY ${orderColumns(ordering).join(', ')} LIMIT 1`;

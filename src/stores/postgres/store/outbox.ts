@@ -2,6 +2,7 @@ import type { Identity } from '../../../spec/identity.ts';
 import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Indexed } from '../indexed.ts';
 import type { Names } from '../names.ts';
+import type { OptionalColumns } from '../optional-columns.ts';
 import type { Database, Statement } from '../pool.ts';
 import type { Tokens } from './tokens.ts';
 
@@ -22,7 +23,8 @@ export interface Checked extends Outbox {
   readonly hasDueIndex: boolean;
   readonly eventIdType: 'text' | 'uuid';
   readonly encoding: string;
-  /** An SQL condition: the table is still as it was checked, in all that could reorder or delete an event. */
+  readonly optional: OptionalColumns;
+  /** An SQL condition: the table is still as it was checked, in all that could reorder, alter or delete an event. */
   readonly unchanged: string;
   /** Those that an update fires. */
   readonly triggers: readonly string[];

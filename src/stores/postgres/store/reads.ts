@@ -8,6 +8,7 @@ import {
   headOf,
   type Packed,
   packed,
+  routedBy,
   type Summary,
   summary,
   toPage,
@@ -19,7 +20,7 @@ import { pastUnsendable } from './unsendable.ts';
 export function createDueRead(outbox: Checked): (request: DueRequest) => Promise<DuePage> {
   const everyRow = `SELECT json_agg(${packed(microsOf('at'))}) AS heads, 0 AS "headsFirst" FROM due`;
   const checked = `WITH due AS MATERIALIZED (${dueRows(outbox, [])}) ${summary(freeHeads(outbox, 'due'))}`;
-  const unchecked = `WITH due AS MATERIALIZED (${dueRows(outbox, ['event_type', 'logical_destination'])}) ${summary(everyRow)}`;
+  const unchecked = `WITH due AS MATERIALIZED (${dueRows(outbox, routedBy(outbox))}) ${summary(everyRow)}`;
   return async (request) => {
     const statement = { text: request.check ? checked : unchecked, values: dueValues(request), frequent: true };
     return toPage(await rowOf<Summary>(outbox.database, statement));

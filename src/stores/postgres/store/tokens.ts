@@ -6,9 +6,10 @@ export interface Tokens {
   next(): string;
 }
 
+/** They are UUIDs of version 8. The table refuses any other the claim of a row that uses an optional column. */
 export function createTokens(): Tokens {
   const prefix = randomUUID().slice(0, 13);
-  return { prefix, next: () => prefix + randomUUID().slice(prefix.length) };
+  return { prefix, next: () => `${prefix}-8${randomUUID().slice(15)}` };
 }
 
 export function isOwnToken({ prefix }: Tokens): string {

@@ -3,29 +3,31 @@ import { metadataColumns } from '../../../outbox/columns.ts';
 import { deadLetter, type Log } from '../../../outbox/log.ts';
 import type { RunRequest } from '../../../outbox/store.ts';
 import { isUnsendable } from '../encoding.ts';
+import type { OptionalColumns } from '../optional-columns.ts';
 import { orderColumns } from '../queryable.ts';
 import { aggregateKey, type Checked, opaqueStatus } from './outbox.ts';
 
-/** What the search for due events reads of a row. It cuts two of them short, in SQL_ASCII by bytes. */
-const named = [
-  ...['aggregate_id', 'event_type', 'logical_destination'].map((column) => [column, `${column}::text`]),
-  ...['event_type', 'logical_destination'].map((column) => [
-    `${column}, cut at 1000 bytes,`,
-    `substr(${column}, 1, 1000)`,
-  ]),
-];
-const whole = [
-  ...named,
-  ...['event_id', 'correlation_id', 'idempotency_key', 'headers', 'payload', ...metadataColumns].map((column) => [
-    column,
-    `${column}::text`,
-  ]),
+const asText = (column: string): string[] => [column, `${column}::text`];
+
+/** What the search for due events reads of a row. It cuts what routes it short, in SQL_ASCII by bytes. */
+function named({ ours }: OptionalColumns): string[][] {
+  const routing = ['event_type', 'logical_destination', ...ours.filter((column) => column.startsWith('route_'))];
+  return [
+    ...['aggregate_id', ...routing].map(asText),
+    ...routing.map((column) => [`${column}, cut at 1000 bytes,`, `substr(${column}, 1, 1000)`]),
+  ];
+}
+
+const whole = (optional: OptionalColumns): string[][] => [
+  ...named(optional),
+  ...['event_id', 'correlation_id', 'idempotency_key', 'headers', 'payload', ...metadataColumns].map(asText),
+  ...optional.ours.filter((column) => column === 'payload_content_type' || column === 'captured_id').map(asText),
 ];
 
 const isWaiting = `(${opaqueStatus} IN ('PENDING', 'FAILED') OR ${opaqueStatus} = 'IN_FLIGHT' AND next_attempt_at <= now())`;
 
-function sweep({ names, ordering, indexed, unchanged }: Checked, ofRequests: boolean): string {
-  const columns = ofRequests ? whole : named;
+function sweep({ names, ordering, indexed, unchanged, optional }: Checked, ofRequests: boolean): string {
+  const columns = ofRequests ? whole(optional) : named(optional);
   const waiting = `SELECT event_id AS id, ARRAY[${columns.map(([, value]) => value)}] AS texts FROM ${names.table}
     WHERE ${indexed.status} <> 'PUBLISHED' AND ${isWaiting}`;
   const suspects = ofRequests
