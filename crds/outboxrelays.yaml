@@ -1119,7 +1119,15 @@ spec:
                     legacy:
                       description: The route of rows that have no canonical column.
                       type: object
-                      default: {}
+                      default:
+                        topic: "{topic}"
+                        key: "{key}"
+                        format: Envelope
+                        rules: []
+                      x-kubernetes-validations:
+                        - rule: "!has(self.connect) || self.format == 'Payload' || self.rules.exists(r, has(r.format) && r.format == 'Payload')"
+                          message: "connect applies only to the Payload format: set format: Payload, or remove connect"
+                          fieldPath: .connect
                       properties:
                         sink:
                           description: The name of a sink. Needed only where there are several.
@@ -1145,7 +1153,7 @@ spec:
                             - rule: self.matches("^([^{}]|[{](topic|key|eventType|aggregateId)[}])+$")
                               message: write text in which the only placeholders are {topic}, {key}, {eventType} and {aggregateId}
                         format:
-                          description: "`Envelope`: JSON with the event's ids around the payload. `Payload`: the stored text alone, and NULL as a tombstone. `CloudEvents`: version 1.0 in binary mode."
+                          description: "`Envelope`: JSON with the event's ids around the payload. `Payload`: the stored text or bytes alone, and NULL as a tombstone. `CloudEvents`: version 1.0 in binary mode."
                           type: string
                           default: Envelope
                           enum:
@@ -1159,6 +1167,115 @@ spec:
                           x-kubernetes-validations:
                             - rule: self.matches("^[!-~]+$")
                               message: write a URI reference in ASCII with no spaces, such as /orders
+                        connect:
+                          description: Writes `Payload` records as Kafka Connect's converters write those of Debezium's outbox router.
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: self.key != 'String' || !has(self.keySchema)
+                              message: "String writes no schema: set key to Json or JsonWithSchema, or remove keySchema"
+                              fieldPath: .keySchema
+                            - rule: self.value != 'String' || !has(self.valueSchema)
+                              message: "String writes no schema: set value to Json or JsonWithSchema, or remove valueSchema"
+                              fieldPath: .valueSchema
+                            - rule: "!self.expandJson || self.value != 'String'"
+                              message: "String already writes the stored text: set value to Json or JsonWithSchema, or remove expandJson"
+                              fieldPath: .expandJson
+                            - rule: "!self.expandJson || !has(self.valueSchema) || self.valueSchema.type != 'bytes'"
+                              message: "bytes are never expanded: remove expandJson"
+                              fieldPath: .expandJson
+                          properties:
+                            key:
+                              description: "The connector's `key.converter`. `String`: StringConverter. `Json`: JsonConverter with `schemas.enable=false`. `JsonWithSchema`: JsonConverter as it comes."
+                              type: string
+                              default: String
+                              enum:
+                                - String
+                                - Json
+                                - JsonWithSchema
+                            value:
+                              description: The same for `value.converter`. `String` sends bytes as they are, as BinaryDataConverter and ByteArrayConverter do.
+                              type: string
+                              default: String
+                              enum:
+                                - String
+                                - Json
+                                - JsonWithSchema
+                            keySchema:
+                              description: The `schema` of the key's column, as in one of Debezium's records. By default it is text, NOT NULL.
+                              type: object
+                              required:
+                                - type
+                                - optional
+                              x-kubernetes-validations:
+                                - rule: self.type == 'string' || !has(self.default) || self.default.matches('^(0|-?[1-9][0-9]{0,18})$')
+                                  message: the default of an integer type must be a whole number in quotes, such as "0"
+                                  fieldPath: .default
+                              properties:
+                                type:
+                                  description: A key of an integer type is written without quotes.
+                                  type: string
+                                  enum:
+                                    - string
+                                    - int16
+                                    - int32
+                                    - int64
+                                optional:
+                                  description: Whether the column may be NULL.
+                                  type: boolean
+                                name:
+                                  description: Such as `io.debezium.data.Uuid` or `io.debezium.data.Json`.
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 128
+                                version:
+                                  description: Debezium gives 1 to each schema that has a name.
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 1000
+                                  format: int64
+                                default:
+                                  description: "The column's default as Debezium reads it, written as text: digits for a number, base64 for bytes."
+                                  type: string
+                                  maxLength: 1024
+                            valueSchema:
+                              description: The same for the payload. By default it is a nullable `json` or `jsonb`, or `bytea` where a row has bytes.
+                              type: object
+                              required:
+                                - type
+                                - optional
+                              properties:
+                                type:
+                                  description: Bytes are written as base64.
+                                  type: string
+                                  enum:
+                                    - string
+                                    - bytes
+                                optional:
+                                  description: Whether the column may be NULL.
+                                  type: boolean
+                                name:
+                                  description: Such as `io.debezium.data.Uuid` or `io.debezium.data.Json`.
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 128
+                                version:
+                                  description: Debezium gives 1 to each schema that has a name.
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 1000
+                                  format: int64
+                                default:
+                                  description: "The column's default as Debezium reads it, written as text: digits for a number, base64 for bytes."
+                                  type: string
+                                  maxLength: 1024
+                            expandJson:
+                              description: "The router's `table.expand.json.payload`: a JSON object or array is written as stored, without quotes."
+                              type: boolean
+                              default: false
+                            tombstoneOnEmpty:
+                              description: "The router's `route.tombstone.on.empty.payload`: NULL and blank text are tombstones."
+                              type: boolean
+                              default: false
                         rules:
                           description: Exceptions by event type. The first match wins.
                           type: array

@@ -1,6 +1,9 @@
 /** One event, routed and formatted. A sink adds only what its protocol needs. */
 export interface Message {
+  /** Unique within its outbox, so an id by which a broker or a receiver drops duplicates derives from it. */
   readonly eventId: string;
+  /** The id that consumers see. It has any length and characters, and another event may have it too. */
+  readonly shownId: string;
   /** RFC 3339, with microseconds. */
   readonly occurredAt: string;
   /** How often a person has replayed the event. A retry leaves it as it is. */

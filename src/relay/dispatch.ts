@@ -4,6 +4,7 @@ import type { OutboxRelay } from '../spec/schema.ts';
 import { ownerOf, settingsOf } from '../spec/settings.ts';
 import type { FailedOutcome } from './answers.ts';
 import { Destination, SinkShare } from './destination.ts';
+import { createConverters } from './message/connect.ts';
 import { toMessage } from './message/formats.ts';
 import { createRouter, onlyRoute, type Route } from './message/routing.ts';
 import { assertSound, Unfit } from './message/unfit.ts';
@@ -41,6 +42,7 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
   const options = {
     verifyChecksum: spec.routing.canonical.verifyChecksum,
     source: spec.routing.legacy.source ?? `/outbox-relay/${ownerOf(resource)}`,
+    connect: spec.routing.legacy.connect && createConverters(spec.routing.legacy.connect),
   };
   const busy = new Set<Destination>();
   const share = (): SinkShare => new SinkShare(publishTimeout, busy);
@@ -70,7 +72,10 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
           return { row, destination: unrouted, via: null, outcome: { kind: 'UNAVAILABLE', cause: found } };
         }
         const { via, topic } = sinkOf(found);
-        return { row, destination: topic(found.topic), via, message: toMessage(whole, found, via.sink, options) };
+        const message = toMessage(whole, found, via.sink, options);
+        // Base64 and escapes make a message larger than its row, and it is the message that takes up room.
+        row.bytes = Math.min(Math.max(bytes, message.value?.length ?? 0), spec.delivery.maxEventBytes);
+        return { row, destination: topic(found.topic), via, message };
       } catch (error) {
         if (!(error instanceof Unfit)) throw error;
         const outcome = { kind: 'REJECTED_BEFORE_SEND', cause: error.message } as const;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { connectNeedsPayload, connectSchema } from './connect.ts';
 import { dnsLabel, matching, text } from './fields.ts';
 import { uniqueNames, withRules } from './rules.ts';
 import { templateOf } from './template.ts';
@@ -32,11 +33,14 @@ const legacy = z.strictObject({
   format: format
     .default('Envelope')
     .describe(
-      "`Envelope`: JSON with the event's ids around the payload. `Payload`: the stored text alone, and NULL as a tombstone. `CloudEvents`: version 1.0 in binary mode.",
+      "`Envelope`: JSON with the event's ids around the payload. `Payload`: the stored text or bytes alone, and NULL as a tombstone. `CloudEvents`: version 1.0 in binary mode.",
     ),
   source: matching(/^[!-~]+$/, 1024, 'write a URI reference in ASCII with no spaces, such as /orders')
     .optional()
     .describe('The CloudEvents `source`. By default it names this resource.'),
+  connect: connectSchema
+    .optional()
+    .describe("Writes `Payload` records as Kafka Connect's converters write those of Debezium's outbox router."),
   rules: z.array(rule).max(100).default([]).describe('Exceptions by event type. The first match wins.'),
 });
 
@@ -66,7 +70,9 @@ const canonical = withRules(
 );
 
 export const routingSchema = z.strictObject({
-  legacy: legacy.prefault({}).describe('The route of rows that have no canonical column.'),
+  legacy: withRules(legacy, connectNeedsPayload)
+    .prefault({})
+    .describe('The route of rows that have no canonical column.'),
   canonical: canonical.prefault({}).describe('The route of rows that carry a finished envelope, sent byte for byte.'),
 });
 

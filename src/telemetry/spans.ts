@@ -47,7 +47,7 @@ export async function exportSpans(
       'messaging.operation.name': 'publish',
       'messaging.operation.type': 'send',
       'messaging.destination.name': message.topic,
-      'messaging.message.id': message.eventId,
+      'messaging.message.id': message.shownId,
       'outbox.sink': sink.name,
       'outbox.outcome': outcome.kind,
     };

@@ -22,7 +22,7 @@ const open = (publishTimeoutMs) =>
 
 async function send(through, value) {
   const event = { eventId: randomUUID(), occurredAt: '2026-06-11T09:30:00.123456Z', replays: 0 };
-  const message = { ...event, topic, key: 'k', value, headers: [], cloudEvent: null };
+  const message = { ...event, shownId: event.eventId, topic, key: 'k', value, headers: [], cloudEvent: null };
   return (await through.publish([message], () => true)).kind;
 }
 

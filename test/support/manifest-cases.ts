@@ -74,6 +74,18 @@ export const goodCases: Record<string, Fields> = {
     'spec.sinks.1': hook,
     [legacy]: { sink: 'events', rules: [{ eventType: '*', sink: 'hook', topic: 'a/b c' }] },
   },
+  "Connect's converters": {
+    [legacy]: {
+      rules: [{ eventType: 'order.*', format: 'Payload' }],
+      connect: {
+        key: 'Json',
+        keySchema: { type: 'int64', optional: false, default: '0' },
+        value: 'JsonWithSchema',
+        valueSchema: { type: 'string', optional: true, name: 'io.debezium.data.Json', version: 1 },
+        expandJson: true,
+      },
+    },
+  },
   'canonical routing': { [canonical]: { enabled: true, destinations: [{ name: 'orders', topic: 'orders.v1' }] } },
   'every list at its limit': {
     'spec.sinks': many(16, (i) => ({ name: `${'s'.repeat(60)}${i}`, kafka: { brokers: many(32, () => brokers[0]) } })),
@@ -103,6 +115,9 @@ const indexed = (path: string) => path.replace(/\.(\d+)/g, '[$1]');
 const bad = (path: string, fields: Fields, says?: string): BadCase => ({ path: indexed(path), fields, says });
 /** The field that is set is the one at fault. */
 const wrong = (path: string, value: unknown, says?: string) => bad(path, { [path]: value }, says);
+const connect = (field: string, value: object, says: string) =>
+  bad(`${legacy}.connect.${field}`, { [legacy]: { format: 'Payload', connect: value } }, says);
+const bytesSchema = { type: 'bytes', optional: true };
 
 export const badCases: Record<string, BadCase> = {
   'a name too long for its Job': bad('metadata', { 'metadata.name': 'n'.repeat(46) }, 'at most 45 characters'),
@@ -128,6 +143,16 @@ export const badCases: Record<string, BadCase> = {
   'a takeover with no namespace': wrong('spec.database.takeOverFrom', 'orders', 'namespace/name'),
   'two CAs': wrong('spec.database.tls', { caSecretRef: ref, caConfigMapRef: ref }, 'only one of'),
   'a certificate with no key': wrong(`${kafka}.tls`, { certSecretRef: ref }, 'both certSecretRef and keySecretRef'),
+  'converters for envelopes': wrong(`${legacy}.connect`, { value: 'Json' }, 'set format: Payload'),
+  'a schema for a String key': connect('keySchema', { keySchema: { type: 'int64', optional: false } }, 'no schema'),
+  'a schema for a String value': connect('valueSchema', { valueSchema: bytesSchema }, 'no schema'),
+  'an expanded String': connect('expandJson', { expandJson: true }, 'already writes the stored text'),
+  'expanded bytes': connect('expandJson', { value: 'Json', valueSchema: bytesSchema, expandJson: true }, 'never'),
+  'a default that is no number': connect(
+    'keySchema.default',
+    { key: 'Json', keySchema: { type: 'int32', optional: false, default: 'x' } },
+    'whole number',
+  ),
   'no sinks': wrong('spec.sinks', []),
   'a sink of no kind': wrong('spec.sinks.0', { name: 'events' }, 'exactly one of'),
   'a sink of two kinds': wrong('spec.sinks.0', { ...hook, ...audit }, 'exactly one of'),

@@ -1,14 +1,18 @@
 import type { Message, Sink } from '../../outbox/sink.ts';
 import { checksumMatches, metadataHeaders } from './canonical.ts';
+import type { Converters } from './connect.ts';
 import { addRowHeaders } from './headers.ts';
-import { isJson } from './json.ts';
+import { contentTypeOf, isJsonType, jsonType, payloadOf } from './payload.ts';
 import type { Route } from './routing.ts';
 import { type SoundRow, Unfit } from './unfit.ts';
+import { wrapBase64 } from './wrap.ts';
 
 export interface FormatOptions {
   readonly verifyChecksum: boolean;
   /** CloudEvents' `source`. */
   readonly source: string;
+  /** They write the `Payload` format, if the resource names any. */
+  readonly connect?: Converters | undefined;
 }
 
 /** Throws Unfit where the row cannot be put into its route's format. */
@@ -18,22 +22,27 @@ export function toMessage(
   sink: Pick<Sink, 'reservesHeader'>,
   options: FormatOptions,
 ): Message {
+  const connect = legacy?.format === 'Payload' ? options.connect : undefined;
+  const payloadType = legacy ? contentTypeOf(row) : (row.canonical?.content_type ?? jsonType);
   // biome-ignore format: a name and its value per line
   const headers = [
-    'event-id', row.eventId,
+    'event-id', row.shownId,
     'event-type', row.eventType,
     'aggregate-id', row.aggregateId,
     'occurred-at', row.occurredAt,
     'idempotency-key', row.idempotencyKey,
     'x-correlation-id', row.correlationId,
-    'content-type', row.canonical?.content_type ?? 'application/json',
+    'content-type', legacy?.format === 'Envelope' ? jsonType : (connect?.contentType ?? payloadType),
   ];
   let key: string;
   let value: Message['value'];
-  if (legacy) {
-    if (row.payload !== null && !isJson(row.payload)) throw new Unfit('payload is not valid JSON');
+  if (legacy && connect) {
+    key = connect.key(legacy.key);
+    value = connect.value(row, payloadType);
+  } else if (legacy) {
     key = legacy.key;
-    value = legacy.format === 'Envelope' ? envelope(row) : row.payload;
+    value = payloadOf(row, payloadType);
+    if (legacy.format === 'Envelope') value = envelope(row, value, payloadType);
   } else {
     key = row.canonical?.partition_key ?? '';
     value = row.envelope;
@@ -52,6 +61,7 @@ export function toMessage(
   const cloudEvent = legacy?.format === 'CloudEvents' ? attributes(row, options.source) : null;
   return {
     eventId: row.eventId,
+    shownId: row.shownId,
     occurredAt: row.occurredAt,
     replays: row.replays,
     topic,
@@ -62,19 +72,26 @@ export function toMessage(
   };
 }
 
-/** The payload is spliced in as text, so that numbers and key order arrive as they were stored. */
-function envelope(row: SoundRow): string {
+/** JSON is spliced in as text, so that numbers and key order arrive as they were stored. */
+function envelope(row: SoundRow, payload: string | Buffer | null, contentType: string): string | Buffer {
+  if (payload === null || (typeof payload === 'string' && isJsonType(contentType))) {
+    return afterIds(row, '","payload":', payload ?? 'null', '}');
+  }
+  return wrapBase64(afterIds(row, '","contentType":"', escaped(contentType), '","payloadBase64":"'), payload, '"}');
+}
+
+/** An envelope up to the text of its last id, and then the three parts. */
+function afterIds(row: SoundRow, name: string, value: string, end: string): string {
   // `join` makes one string. A template would leave a tree of twenty for the collector to copy while it waits.
   // biome-ignore format: a field per line
   return [
-    '{"eventId":"', escaped(row.eventId),
+    '{"eventId":"', escaped(row.shownId),
     '","occurredAt":"', row.occurredAt,
     '","aggregateId":"', escaped(row.aggregateId),
     '","eventType":"', escaped(row.eventType),
     '","correlationId":"', escaped(row.correlationId),
     '","idempotencyKey":"', escaped(row.idempotencyKey),
-    '","payload":', row.payload ?? 'null',
-    '}',
+    name, value, end,
   ].join('');
 }
 
@@ -86,7 +103,7 @@ function attributes(row: SoundRow, source: string): string[] {
   // biome-ignore format: a name and its value per line
   const list = [
     'specversion', '1.0',
-    'id', row.eventId,
+    'id', row.shownId,
     'source', source,
     'type', row.eventType,
     'time', row.occurredAt,

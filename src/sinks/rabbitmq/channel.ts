@@ -1,5 +1,5 @@
 import type { ConfirmChannel } from 'amqplib';
-import type { Publication } from './encode.ts';
+import { identityOf, type Publication } from './encode.ts';
 
 /** Why the broker closed a channel. */
 export interface Refusal {
@@ -35,7 +35,7 @@ export class Channel {
       this.closed = true;
     });
     raw.on('return', ({ properties }) => {
-      const entry = this.#unconfirmed.get(properties.messageId);
+      const entry = this.#unconfirmed.get(identityOf(properties));
       if (entry) entry.returned = true;
     });
   }
@@ -47,18 +47,19 @@ export class Channel {
   /** Throws if nothing could be written. */
   publish(exchange: string, { routingKey, body, options }: Publication, timeoutMs: number): Promise<Verdict> {
     const entry = { routingKey, returned: false, discarded: false };
+    const identity = identityOf(options);
     let resolve: (verdict: Verdict) => void;
     this.raw.publish(exchange, routingKey, body, options, (error) => {
       clearTimeout(timer);
       // A retry may have taken the id over. If it is then charged with this try's return, it is only sent again.
-      if (this.#unconfirmed.get(options.messageId) === entry) this.#unconfirmed.delete(options.messageId);
+      if (this.#unconfirmed.get(identity) === entry) this.#unconfirmed.delete(identity);
       if (entry.discarded) resolve('discarded');
       else if (error) resolve(this.closed ? 'closed' : 'nacked');
       else resolve(entry.returned ? 'returned' : 'confirmed');
     });
     // Keeps the map in the order of sending.
-    this.#unconfirmed.delete(options.messageId);
-    this.#unconfirmed.set(options.messageId, entry);
+    this.#unconfirmed.delete(identity);
+    this.#unconfirmed.set(identity, entry);
     const timer = setTimeout(() => resolve('late'), timeoutMs);
     return new Promise((settle) => {
       resolve = settle;

@@ -25,6 +25,10 @@ export interface Publication {
 
 export const isReserved = (name: string): boolean => RESERVED.test(name);
 
+/** Tells a message from the others in flight, also when it is returned. Ids may repeat, but an aggregate has only one. */
+export const identityOf = ({ messageId, headers }: Pick<Options.Publish, 'messageId' | 'headers'>): string =>
+  `${messageId}\0${headers?.['aggregate-id']}`;
+
 const isShort = (text: string): boolean => text.length * 3 <= SHORT_BYTES || Buffer.byteLength(text) <= SHORT_BYTES;
 
 export function checkRoutingKey(topic: string): void {
@@ -48,12 +52,12 @@ export function encode(message: Message): Publication {
   eachPair(message.cloudEvent, (name, value) => add(`cloudEvents_${name}`, value));
   // The properties repeat headers for the clients that look there, so one that does not fit is no loss.
   const property = (name: string) => (isShort(headers[name] ?? '') ? headers[name] : undefined);
-  const { eventId } = message;
+  const { shownId } = message;
   const options = {
     persistent: true,
     mandatory: true,
     headers,
-    messageId: isShort(eventId) ? eventId : createHash('sha256').update(eventId).digest('hex'),
+    messageId: isShort(shownId) ? shownId : createHash('sha256').update(shownId).digest('hex'),
     contentType: property('content-type'),
     correlationId: property('x-correlation-id'),
     type: property('event-type'),

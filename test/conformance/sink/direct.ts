@@ -36,7 +36,8 @@ export async function openSink(
 }
 
 export function message(topic: string, rest: Partial<Message> = {}): Message {
-  const event = { eventId: randomUUID(), occurredAt: '2026-06-11T09:30:00.123456Z', replays: 0 };
+  const { eventId = randomUUID() } = rest;
+  const event = { eventId, shownId: eventId, occurredAt: '2026-06-11T09:30:00.123456Z', replays: 0 };
   return { ...event, topic, key: 'a', value: '{}', headers: [], cloudEvent: null, ...rest };
 }
 

@@ -49,7 +49,7 @@ test('isJson tells the brackets of a deep document apart', () => {
 const occurredAt = '2026-06-11T09:30:00.123456Z';
 const format = (row, name, reservesHeader = () => false) =>
   toMessage(
-    { occurredAt, headers: null, canonical: null, ...row },
+    { occurredAt, shownId: row.eventId, payloadBytes: null, contentType: null, headers: null, canonical: null, ...row },
     { topic: 't', legacy: { key: 'k', format: name } },
     { reservesHeader },
     { source: '/orders' },
