@@ -1,4 +1,5 @@
--- Adds the columns for a binary payload and for a row's own topic and key. No row is read or rewritten.
+-- no transaction
+-- Adds the columns for a binary payload, for a row's own topic and key, and for when it came due. No row is rewritten.
 
 -- step: add the record of the application's columns to the state table
 DO $sql$
@@ -20,6 +21,7 @@ DECLARE
   v_guarded text[];
   v_foreign text[];
   v_ours text[];
+  v_dated boolean;
   v_name text;
 BEGIN
   -- The first round only looks. If there is work, the second looks again under the lock.
@@ -36,7 +38,8 @@ BEGIN
     v_ours := ARRAY(
       SELECT n FROM unnest(v_names || '{captured_id}') n
       WHERE n <> ALL (v_foreign) AND (n = ANY (v_names) OR n = ANY (v_present)));
-    EXIT WHEN v_ours <@ v_guarded;
+    v_dated := EXISTS (SELECT FROM pg_attribute WHERE attrelid = v_table AND attname = 'relay_came_due');
+    EXIT WHEN v_dated AND v_ours <@ v_guarded;
 
     IF v_round = 1 THEN
       -- The first lock holds up no writer, and waits long enough for autovacuum to give way. Writers queue behind
@@ -48,6 +51,11 @@ BEGIN
       CONTINUE;
     END IF;
 
+    IF NOT v_dated THEN
+      ALTER TABLE {{table}} ADD relay_came_due timestamptz;
+    END IF;
+    EXIT WHEN v_ours <@ v_guarded;
+
     FOREACH v_name IN ARRAY v_ours LOOP
       CONTINUE WHEN v_name = ANY (v_present);
       -- No plan depends on these, so ANALYZE need not sample them.
@@ -56,7 +64,7 @@ BEGIN
     END LOOP;
 
     -- A relay that reads these columns claims under a UUID of version 8. An earlier image uses version 4, and an
-    -- application's own poller none. Either would send the row without them. To validate it would read the table.
+    -- application's own poller none. Either would send the row without them.
     IF cardinality(v_guarded) > 0 THEN
       ALTER TABLE {{table}} DROP CONSTRAINT {{claimant_check}};
     END IF;
@@ -68,5 +76,18 @@ BEGIN
 
   UPDATE {{state}} SET foreign_columns = v_foreign, schema_version = greatest(schema_version, 7)
   WHERE schema_version < 7 OR foreign_columns <> v_foreign;
+END
+$sql$;
+
+-- step: validate the constraint on claims
+DO $sql$
+BEGIN
+  IF EXISTS (
+    SELECT FROM pg_constraint WHERE conrelid = {{'table'}}::regclass AND conname = {{'claimant_name'}} AND NOT convalidated
+  ) THEN
+    ALTER TABLE {{table}} VALIDATE CONSTRAINT {{claimant_check}};
+  END IF;
+-- A row may have been claimed while the constraint was gone. It holds for every later claim all the same.
+EXCEPTION WHEN check_violation THEN NULL;
 END
 $sql$;

@@ -120,7 +120,7 @@ export interface Row {
   readonly replays: number;
   /** Epoch milliseconds by the database's clock, and never after the claim. */
   readonly writtenAt: number;
-  /** How long before the claim the row was written. */
+  /** How long before the claim the row was written, or came due if it was scheduled. */
   readonly ageMs: number;
   /** It has failed before at no cost of an attempt. */
   readonly spared: boolean;

@@ -105,7 +105,7 @@ export async function checkTable(
     throw new SchemaFault('SchemaMismatch', problem, `set spec.ordering to ${state.ordering}`);
   }
   const optional = await readOptionalColumns(client, names, catalog);
-  const wrongColumns = columnFault(names, catalog, optional.ours);
+  const wrongColumns = columnFault(names, catalog, optional);
   if (wrongColumns) throw wrongColumns;
   return {
     version: state.schema_version,

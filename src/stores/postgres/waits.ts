@@ -20,5 +20,5 @@ export const waitOf = `CASE
  */
 export const lagsSince = `CASE
   WHEN e.status <> 'PENDING' OR e.last_error <> '' OR e.replay_count > 0 OR e.next_attempt_at = 'infinity'
-    THEN coalesce(e.inserted_at, e.occurred_at)
-  WHEN (e.next_attempt_at > now()) IS NOT TRUE THEN greatest(coalesce(e.inserted_at, e.occurred_at), e.next_attempt_at) END`;
+    THEN greatest(coalesce(e.inserted_at, e.occurred_at), e.relay_came_due)
+  WHEN (e.next_attempt_at > now()) IS NOT TRUE THEN greatest(coalesce(e.inserted_at, e.occurred_at), e.relay_came_due, e.next_attempt_at) END`;

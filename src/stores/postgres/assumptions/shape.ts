@@ -2,7 +2,7 @@ import { canonicalColumns } from '../../../outbox/columns.ts';
 import { SchemaFault } from '../../../outbox/driver.ts';
 import { adoptableTypes, canonicalType } from '../canonical-types.ts';
 import type { Names } from '../names.ts';
-import { type OptionalColumn, optionalTypes } from '../optional-columns.ts';
+import { type OptionalColumns, optionalTypes } from '../optional-columns.ts';
 import type { Catalog } from './catalog.ts';
 
 const mismatch = (problem: string, fix: string): SchemaFault => new SchemaFault('SchemaMismatch', problem, fix);
@@ -75,14 +75,15 @@ const columns: readonly (readonly [name: string, created: string, usable: readon
   ),
 ];
 
-export function columnFault(
-  { table }: Names,
-  catalog: Catalog,
-  optional: readonly OptionalColumn[],
-): SchemaFault | undefined {
-  const more = optional.map(
-    (name) => [name, optionalTypes[name], optionalTypes[name] === 'text' ? text : ['bytea']] as const,
-  );
+/** What schema version 7 adds to those. */
+const laterColumns = ({ ours }: OptionalColumns): typeof columns => [
+  ['relay_came_due', 'timestamptz', time],
+  ...ours.map((name) => [name, optionalTypes[name], optionalTypes[name] === 'text' ? text : ['bytea']] as const),
+];
+
+/** `optional` is absent for a table that is older than those columns. */
+export function columnFault({ table }: Names, catalog: Catalog, optional?: OptionalColumns): SchemaFault | undefined {
+  const more = optional ? laterColumns(optional) : [];
   const faults = [...columns, ...more].flatMap(([name, created, usable]) => {
     const column = catalog.columns[name];
     if (!column) return { problem: `column ${name} is missing`, change: `ADD ${name} ${created}` };

@@ -84,7 +84,7 @@ async function pinSettings(client: Queryable): Promise<() => Promise<unknown>> {
 async function refuseAltered(client: Queryable, names: Names, version: number): Promise<void> {
   const catalog = await readCatalog(client, names);
   if (!catalog) return;
-  const optional = version < 7 ? [] : (await readOptionalColumns(client, names, catalog)).ours;
+  const optional = version < 7 ? undefined : await readOptionalColumns(client, names, catalog);
   const fault = kindFault(names, catalog) ?? (catalog.columns.relay_seq && columnFault(names, catalog, optional));
   if (fault) throw fault;
 }

@@ -30,8 +30,13 @@ const fitting = ({ maxEventBytes }: Settings): string => `bytes <= ${maxEventByt
 /** What a row's `bytes` add to a claim's. A sum of int is a bigint, which is much faster than the numeric of bigints. */
 export const sentBytes = (settings: Settings): string => `CASE WHEN ${fitting(settings)} THEN bytes::int ELSE 0 END`;
 
+/** A claim overwrites the time for which a row was scheduled, from which its lag counts. */
+const cameDue = `CASE WHEN next_attempt_at > inserted_at AND status = 'PENDING' AND next_attempt_at < 'infinity' AND (replay_count > 0) IS NOT TRUE
+  THEN next_attempt_at ELSE relay_came_due END`;
+
 export const inFlightUnder = (token: string, { inFlightTimeout }: Settings): string =>
-  `status = 'IN_FLIGHT', claim_token = ${token}, next_attempt_at = now() + ${milliseconds(String(inFlightTimeout))}`;
+  `status = 'IN_FLIGHT', claim_token = ${token}, relay_came_due = ${cameDue},
+    next_attempt_at = now() + ${milliseconds(String(inFlightTimeout))}`;
 
 /** For an update that is joined to the row's `bytes` and `never_due`. */
 export function rowColumns({ optional }: Checked, settings: Settings): string {
@@ -48,7 +53,7 @@ export function rowColumns({ optional }: Checked, settings: Settings): string {
       CASE WHEN ${fits} AND ${isCanonical}
         THEN json_build_object(${metadataColumns.map((column) => `'${column}', ${column}::text`).join(', ')}) END,
       CASE WHEN ${fits} THEN encode(envelope_bytes, 'base64') END,
-      nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('coalesce(inserted_at, occurred_at)')},
+      nullif(attempt_count, 0)::int, replay_count, ${millisecondsSince('greatest(coalesce(inserted_at, occurred_at), relay_came_due)')},
       nullif(${wasSpared}, false), nullif(never_due, false), ${writtenAt}::float8,
       ${bounded(its('captured_id'))}, CASE WHEN ${fits} THEN encode(${its('payload_bytes')}, 'base64') END,
       ${bounded(its('payload_content_type'))}, ${bounded(its('route_topic'))}, ${bounded(its('route_key'))}`;
