@@ -116,6 +116,15 @@ spec:
                 - rule: "self.routing.canonical.destinations.all(r, (has(r.topic) ? r.topic.matches('^[^ *>]+$') : self.routing.legacy.topic.matches('^[^ *>]+$')) || !self.sinks.exists(s, has(s.nats) && s.name == (has(r.sink) ? r.sink : has(self.routing.legacy.sink) ? self.routing.legacy.sink : self.sinks[0].name)))"
                   message: write a NATS subject with no space, "*" or ">"
                   fieldPath: .routing.canonical.destinations
+                - rule: "!has(self.capture) || self.capture.schema != self.database.schema || self.capture.table != self.database.table"
+                  message: "a capture cannot fill the table that it reads: give the relay's own table another place, such as database.schema: outbox_relay"
+                  fieldPath: .capture.table
+                - rule: "!has(self.capture) || !has(self.capture.topic) || (has(self.routing.legacy.topic) && self.routing.legacy.topic.contains('{topic}')) || (has(self.routing.legacy.key) && self.routing.legacy.key.contains('{topic}')) || self.routing.legacy.rules.exists(r, (has(r.topic) && r.topic.contains('{topic}')) || (has(r.key) && r.key.contains('{topic}')))"
+                  message: 'no route uses it: set routing.legacy.topic: "{topic}" (an older resource may have "{eventType}" there as its default)'
+                  fieldPath: .capture.topic
+                - rule: "!has(self.capture) || !has(self.capture.key) || (has(self.routing.legacy.topic) && self.routing.legacy.topic.contains('{key}')) || (has(self.routing.legacy.key) && self.routing.legacy.key.contains('{key}')) || self.routing.legacy.rules.exists(r, (has(r.topic) && r.topic.contains('{key}')) || (has(r.key) && r.key.contains('{key}')))"
+                  message: 'no route uses it: set routing.legacy.key: "{key}" (an older resource may have "{aggregateId}" there as its default)'
+                  fieldPath: .capture.key
               properties:
                 database:
                   description: The PostgreSQL database and the outbox table in it.
@@ -337,6 +346,228 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.matches("^[-a-z0-9]+\\/[-.a-z0-9]+(@[-a-z0-9]+(:[0-9]+)?)?$")
                           message: "write the present owner as `status` prints it: namespace/name@installation"
+                capture:
+                  description: Copies each new row of an application's table, of any shape, into the relay's own.
+                  type: object
+                  required:
+                    - table
+                  properties:
+                    schema:
+                      description: The schema of the application's table, unquoted. Case matters.
+                      type: string
+                      default: public
+                      minLength: 1
+                      maxLength: 63
+                      x-kubernetes-validations:
+                        - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
+                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                    table:
+                      description: The application's table, unquoted. Case matters.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      x-kubernetes-validations:
+                        - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
+                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                    eventId:
+                      description: The id that consumers see. Like the fields below, it is text with `{column}` or `{column.field}`. By default the column `event_id`, or else a new id.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    aggregateId:
+                      description: Events that share it keep their order. By default the column `aggregate_id`, or else the key, or else each event is on its own.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    eventType:
+                      description: The event's type. By default the column `event_type`, or else the topic, or else the table's name.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    payload:
+                      description: A column of text, JSON or bytes. By default `payload`.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      pattern: ^[^\x00]*$
+                    contentType:
+                      description: The payload's media type. By default the column `payload_content_type`.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    topic:
+                      description: What a route's `{topic}` stands for. By default the column `route_topic`.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    key:
+                      description: What a route's `{key}` stands for. By default the column `route_key`.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    correlationId:
+                      description: The correlation id. By default the column `correlation_id`.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    idempotencyKey:
+                      description: The idempotency key. By default the column `idempotency_key`.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                          message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    headers:
+                      description: Headers by name, each a template. They win over those of `headersFrom`.
+                      type: object
+                      maxProperties: 32
+                      additionalProperties:
+                        type: string
+                        maxLength: 512
+                        x-kubernetes-validations:
+                          - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
+                            message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
+                    headersFrom:
+                      description: A column that holds headers as a JSON object. By default `headers`.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      pattern: ^[^\x00]*$
+                    occurredAt:
+                      description: A column with a time, or with a number since 1970. By default `occurred_at`, or else the time of the insert.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      pattern: ^[^\x00]*$
+                    timeZone:
+                      description: The zone of an `occurredAt` that has none.
+                      type: string
+                      default: UTC
+                      maxLength: 64
+                      x-kubernetes-validations:
+                        - rule: self.matches("^[A-Za-z][-+_/A-Za-z0-9]*$")
+                          message: write the name of a time zone, such as UTC or Europe/Paris
+                    where:
+                      description: Only rows that meet all of these conditions are events.
+                      type: array
+                      minItems: 1
+                      maxItems: 16
+                      items:
+                        type: object
+                        required:
+                          - column
+                        x-kubernetes-validations:
+                          - rule: "(has(self.__in__) ? 1 : 0) + (has(self.notIn) ? 1 : 0) + (has(self.isNull) ? 1 : 0) == 1"
+                            message: set exactly one of in, notIn and isNull
+                        properties:
+                          column:
+                            description: The column to test.
+                            type: string
+                            minLength: 1
+                            maxLength: 63
+                            pattern: ^[^\x00]*$
+                          in:
+                            description: It holds one of these values. They are text, read as the column's type.
+                            type: array
+                            minItems: 1
+                            maxItems: 100
+                            items:
+                              type: string
+                              maxLength: 1024
+                              pattern: ^[^\x00]*$
+                          notIn:
+                            description: It holds none of these values. NULL is none of them.
+                            type: array
+                            minItems: 1
+                            maxItems: 100
+                            items:
+                              type: string
+                              maxLength: 1024
+                              pattern: ^[^\x00]*$
+                          isNull:
+                            description: It is NULL, or with `false` it is not.
+                            type: boolean
+                    backfill:
+                      description: What becomes of the rows that are there already. Needed if there are any.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: (has(self.none) && self.none) != (has(self.where) || has(self.orderBy))
+                          message: "write none: true, or else where and orderBy to say which rows are sent and in what order"
+                      properties:
+                        none:
+                          description: With `true`, none of the rows that are there already is sent.
+                          type: boolean
+                        where:
+                          description: Which of them are still to be sent. By default, all.
+                          type: array
+                          minItems: 1
+                          maxItems: 16
+                          items:
+                            type: object
+                            required:
+                              - column
+                            x-kubernetes-validations:
+                              - rule: "(has(self.__in__) ? 1 : 0) + (has(self.notIn) ? 1 : 0) + (has(self.isNull) ? 1 : 0) == 1"
+                                message: set exactly one of in, notIn and isNull
+                            properties:
+                              column:
+                                description: The column to test.
+                                type: string
+                                minLength: 1
+                                maxLength: 63
+                                pattern: ^[^\x00]*$
+                              in:
+                                description: It holds one of these values. They are text, read as the column's type.
+                                type: array
+                                minItems: 1
+                                maxItems: 100
+                                items:
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^[^\x00]*$
+                              notIn:
+                                description: It holds none of these values. NULL is none of them.
+                                type: array
+                                minItems: 1
+                                maxItems: 100
+                                items:
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^[^\x00]*$
+                              isNull:
+                                description: It is NULL, or with `false` it is not.
+                                type: boolean
+                        orderBy:
+                          description: The columns that put them in order.
+                          type: array
+                          minItems: 1
+                          maxItems: 8
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 63
+                            pattern: ^[^\x00]*$
+                    cleanup:
+                      description: "`Delete`: the application's row is deleted once its event is published."
+                      type: string
+                      default: Keep
+                      enum:
+                        - Keep
+                        - Delete
                 sinks:
                   description: The brokers that events can go to.
                   type: array

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { matching, secretRef, text, tls } from './fields.ts';
 import { withRules } from './rules.ts';
 
-const identifier = withRules(text(63), {
+export const identifier = withRules(text(63), {
   message: 'write a PostgreSQL name of at most 63 bytes, without a NUL character',
   holds: (name) => Buffer.byteLength(name) <= 63 && !name.includes('\0'),
   cel: "size(bytes(self)) <= 63 && !self.contains('\\u0000')",

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { captureRules, captureSchema } from './capture.ts';
 import { databaseSchema } from './database.ts';
 import { deliverySchema, reaperSchema, retrySchema } from './delivery.ts';
 import { dnsLabel, matching, objectName } from './fields.ts';
@@ -28,6 +29,9 @@ const ordering = withRules(z.enum(['Insertion', 'OccurredAt']), {
 const specSchema = withRules(
   z.strictObject({
     database: databaseSchema.describe('The PostgreSQL database and the outbox table in it.'),
+    capture: captureSchema
+      .optional()
+      .describe("Copies each new row of an application's table, of any shape, into the relay's own."),
     sinks: withRules(z.array(sinkSchema).min(1).max(16), uniqueNames).describe('The brokers that events can go to.'),
     routing: routingSchema.prefault({}).describe('Which sink, topic and format each event gets.'),
     mode: z
@@ -54,6 +58,7 @@ const specSchema = withRules(
     cel: "self.mode == 'MultiReplica' || self.replicas <= 1",
   },
   ...routeRules,
+  ...captureRules,
 );
 
 const strings = z.record(z.string(), z.string()).optional();

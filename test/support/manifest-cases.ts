@@ -92,6 +92,24 @@ export const goodCases: Record<string, Fields> = {
     [legacy]: { sink: `${'s'.repeat(60)}15`, rules: many(100, (i) => ({ eventType: `${i}`, topic: 't'.repeat(249) })) },
     [`${canonical}.destinations`]: many(100, (i) => ({ name: `${'d'.repeat(120)}${i}`, topic: 't'.repeat(249) })),
   },
+  'the smallest capture': { 'spec.capture': { table: 'outbox' } },
+  "a capture of a table with the relay's default name": {
+    'spec.database.schema': 'outbox_relay',
+    'spec.capture': { table: 'outbox_event', backfill: { none: true } },
+  },
+  'a whole capture': {
+    'spec.capture': {
+      schema: 'My "App"',
+      table: 'outbox',
+      aggregateId: '{kind}:{body.order.id}',
+      eventType: 'é \\{{a\\.b.c\\\\}\\}',
+      headers: { id: '{id}' },
+      timeZone: 'America/Port-au-Prince',
+      where: [{ column: 'type', notIn: [''] }],
+      backfill: { where: [{ column: 'sent_at', isNull: true }], orderBy: ['id'] },
+      cleanup: 'Delete',
+    },
+  },
   'pod settings': {
     'spec.pod': {
       resources: { requests: { cpu: 1, memory: '128Mi' }, limits: { cpu: '1.5' } },
@@ -152,6 +170,34 @@ export const badCases: Record<string, BadCase> = {
     'keySchema.default',
     { key: 'Json', keySchema: { type: 'int32', optional: false, default: 'x' } },
     'whole number',
+  ),
+  'a capture of its own table': wrong('spec.capture.table', 'outbox_event', 'database.schema: outbox_relay'),
+  ...Object.fromEntries(
+    ['{id', 'id}', '{}', '{a.}', '{a..b}', '{a{b}}', 'a\\b', 'a\0'].map((eventId) => [
+      `the capture template ${JSON.stringify(eventId)}`,
+      bad('spec.capture.eventId', { 'spec.capture': { table: 'outbox', eventId } }, '{column.field}'),
+    ]),
+  ),
+  'a captured topic beside the former default': bad(
+    'spec.capture.topic',
+    { 'spec.capture': { table: 'outbox', topic: '{topic}' }, [`${legacy}.topic`]: '{eventType}' },
+    'no route uses it',
+  ),
+  'a captured key beside the former default': bad(
+    'spec.capture.key',
+    { 'spec.capture': { table: 'outbox', key: '{key}' }, [`${legacy}.key`]: '{aggregateId}' },
+    'no route uses it',
+  ),
+  ...Object.fromEntries(
+    [{}, { none: false }, { none: true, orderBy: ['id'] }].map((backfill) => [
+      `the backfill ${JSON.stringify(backfill)}`,
+      bad('spec.capture.backfill', { 'spec.capture': { table: 'outbox', backfill } }, 'none: true'),
+    ]),
+  ),
+  'a condition with two tests': bad(
+    'spec.capture.where.0',
+    { 'spec.capture': { table: 'outbox', where: [{ column: 'type', in: ['a'], isNull: true }] } },
+    'exactly one of',
   ),
   'no sinks': wrong('spec.sinks', []),
   'a sink of no kind': wrong('spec.sinks.0', { name: 'events' }, 'exactly one of'),

@@ -11,6 +11,7 @@ export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defau
     image: image ?? defaults.image,
     database: manifest.spec.database,
     ordering: manifest.spec.ordering,
+    capture: manifest.spec.capture,
     route: [pod?.env, pod?.envFrom, pod?.sidecars],
     again: resource.metadata.annotations?.[annotations.migrate],
   });
