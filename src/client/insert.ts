@@ -1,7 +1,12 @@
 import { type Transaction, writeInTransaction } from './transaction.ts';
 
-/** A column's value: a parameter, or an expression for the server to evaluate. */
-export type Cell = string | Uint8Array | null | { readonly sql: string };
+/** A column's value: a parameter, an expression for the server to evaluate, or a parameter within an expression. */
+export type Cell =
+  | string
+  | Uint8Array
+  | null
+  | { readonly sql: string }
+  | { readonly value: string; readonly within: (parameter: string) => string };
 
 /** Cells by column. `undefined` leaves a column to its default, and unnamed if no row sets it. */
 export type Row = { readonly event_id: string } & Readonly<Record<string, Cell | undefined>>;
@@ -23,7 +28,8 @@ export async function insertRows(tx: Transaction, table: string, rows: readonly 
     const values: unknown[] = [];
     const place = (cell: Cell | undefined): string => {
       if (cell === undefined) return 'DEFAULT';
-      return typeof cell === 'object' && cell !== null && 'sql' in cell ? cell.sql : `$${values.push(cell)}`;
+      if (typeof cell !== 'object' || cell === null || ArrayBuffer.isView(cell)) return `$${values.push(cell)}`;
+      return 'sql' in cell ? cell.sql : cell.within(`$${values.push(cell.value)}`);
     };
     const tuples = part.map((row) => `(${columns.map((column) => place(row[column])).join(', ')})`);
     await writeInTransaction(

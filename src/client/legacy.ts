@@ -1,12 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { headersJson, idOr, maxCorrelationIdLength, maxEventIdLength, onlyFields, text, time } from './fields.ts';
-import { pending, type Row } from './insert.ts';
-import { payloadText } from './payload.ts';
+import { type Content, contentCells, payloadFields } from './content.ts';
+import {
+  headersJson,
+  idOr,
+  invalid,
+  maxCorrelationIdLength,
+  maxEventIdLength,
+  onlyFields,
+  text,
+  time,
+} from './fields.ts';
+import { type Cell, pending, type Row } from './insert.ts';
 
 /** An ordinary event, which the relay wraps and routes by its type. */
 export type LegacyEvent = {
-  /** Events with the same aggregate id are published in the order of their appends. */
-  readonly aggregateId: string;
   readonly eventType: string;
   /** At most 96 characters. Default: a new UUIDv7. */
   readonly eventId?: string | undefined;
@@ -18,29 +25,41 @@ export type LegacyEvent = {
   readonly idempotencyKey?: string | undefined;
   /** Sent as message headers, such as `traceparent`. */
   readonly headers?: Readonly<Record<string, string | undefined>> | undefined;
-} & (
+  /** What `{topic}` stands for in the relay's routing. Default: the event type. */
+  readonly topic?: string | undefined;
+  /** What `{key}` stands for in the relay's routing. Default: the aggregate id. */
+  readonly key?: string | undefined;
+  /** The event is not published before this time, and nor are the later events of its aggregate. */
+  readonly publishAt?: Date | string | undefined;
+} & Order &
+  Content;
+
+type Order =
   | {
-      /** A value, which is written with JSON.stringify; or the UTF-8 bytes of JSON text, which are written as they are. */
-      readonly payload: unknown;
-      readonly payloadJson?: never;
+      /** Events with the same aggregate id are published in the order of their appends. */
+      readonly aggregateId: string;
+      readonly unordered?: false | undefined;
     }
   | {
-      /** JSON text, written as it is. `null` is SQL NULL, which the Payload format sends as a tombstone. */
-      readonly payloadJson: string | null;
-      readonly payload?: never;
-    }
-);
+      /** The event waits for no other, and none waits for it. Its own id serves as its aggregate id. */
+      readonly unordered: true;
+      readonly aggregateId?: never;
+    };
 
 const fields = new Set([
   'aggregateId',
+  'unordered',
   'eventType',
-  'payload',
-  'payloadJson',
+  ...payloadFields,
+  'contentType',
   'eventId',
   'occurredAt',
   'correlationId',
   'idempotencyKey',
   'headers',
+  'topic',
+  'key',
+  'publishAt',
 ]);
 
 // now() is when the transaction began, which may be before it won the aggregate's lock.
@@ -51,16 +70,34 @@ export function legacyRow(event: LegacyEvent): Row {
   const eventId = text('eventId', event.eventId ?? uuidV7(), maxEventIdLength);
   return {
     event_id: eventId,
-    aggregate_id: text('aggregateId', event.aggregateId),
+    aggregate_id: aggregateOf(event, eventId),
     event_type: text('eventType', event.eventType),
-    payload: payloadText(event.payload, event.payloadJson),
+    ...contentCells(event),
     occurred_at: event.occurredAt === undefined ? clock : time('occurredAt', event.occurredAt),
     correlation_id: idOr(eventId, 'correlationId', event.correlationId, maxCorrelationIdLength),
     idempotency_key: idOr(eventId, 'idempotencyKey', event.idempotencyKey),
     ...pending,
-    next_attempt_at: clock,
+    next_attempt_at: event.publishAt === undefined ? clock : notBefore(time('publishAt', event.publishAt)),
     headers: headersJson(event.headers),
+    route_topic: event.topic === undefined ? undefined : text('topic', event.topic),
+    route_key: event.key === undefined ? undefined : text('key', event.key),
   };
+}
+
+/** An aggregate id that is missing by mistake must never cost an event its order. */
+function aggregateOf({ aggregateId, unordered = false }: Order, eventId: string): string {
+  if (typeof unordered !== 'boolean') throw invalid('unordered', 'must be true or false');
+  if (unordered) {
+    if (aggregateId !== undefined) throw invalid('an unordered event', 'takes no aggregateId: give it a key instead');
+    return eventId;
+  }
+  if (aggregateId === undefined) throw invalid('an event', 'needs an aggregateId, or unordered: true');
+  return text('aggregateId', aggregateId);
+}
+
+/** A time that has passed would count as lag, and lie behind where the relay is reading. */
+function notBefore(publishAt: string): Cell {
+  return { value: publishAt, within: (parameter) => `greatest(${parameter}::text::timestamptz, ${clock.sql})` };
 }
 
 /** Ids that rise with time keep the primary key's inserts on a few hot pages. */

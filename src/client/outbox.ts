@@ -4,6 +4,7 @@ import { invalid } from './fields.ts';
 import { insertRows, type Row } from './insert.ts';
 import { type LegacyEvent, legacyRow } from './legacy.ts';
 import { qualifiedName } from './names.ts';
+import { createColumnCheck } from './own-columns.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface OutboxOptions {
@@ -31,19 +32,27 @@ export interface CanonicalOutbox extends Outbox {
   appendAllCanonical(tx: Transaction, events: readonly CanonicalEvent[]): Promise<string[]>;
 }
 
-/** Holds no connection and no state, so make one and share it. */
+/** Holds no connection, so make one and share it. */
 export function createOutbox(options: OutboxOptions & { readonly canonical: true }): CanonicalOutbox;
 export function createOutbox(options?: OutboxOptions): Outbox;
 export function createOutbox(options: OutboxOptions = {}): Outbox | CanonicalOutbox {
-  const table = qualifiedName(options.schema ?? 'public', options.table ?? 'outbox_event');
-  const legacy = appends(table, legacyRow);
+  const [schema, name] = [options.schema ?? 'public', options.table ?? 'outbox_event'];
+  const table = qualifiedName(schema, name);
+  const checkColumns = createColumnCheck(schema, name, table);
+  const write: Write = async (tx, rows) => {
+    await insertRows(tx, table, rows);
+    await checkColumns(tx, rows);
+  };
+  const legacy = appends(write, legacyRow);
   const outbox = { append: legacy.one, appendAll: legacy.all };
   if (options.canonical !== true) return outbox;
-  const canonical = appends(table, (event: CanonicalEvent) => canonicalRow(event, options.verifyChecksum !== false));
+  const canonical = appends(write, (event: CanonicalEvent) => canonicalRow(event, options.verifyChecksum !== false));
   return { ...outbox, appendCanonical: canonical.one, appendAllCanonical: canonical.all };
 }
 
-function appends<Event>(table: string, toRow: (event: Event) => Row) {
+type Write = (tx: Transaction, rows: readonly Row[]) => Promise<void>;
+
+function appends<Event>(write: Write, toRow: (event: Event) => Row) {
   const toRowAt = (event: Event, index: number): Row => {
     try {
       return toRow(event);
@@ -54,13 +63,13 @@ function appends<Event>(table: string, toRow: (event: Event) => Row) {
   return {
     async one(tx: Transaction, event: Event): Promise<string> {
       const row = toRow(event);
-      await insertRows(tx, table, [row]);
+      await write(tx, [row]);
       return row.event_id;
     },
     async all(tx: Transaction, events: readonly Event[]): Promise<string[]> {
       if (!Array.isArray(events)) throw invalid('events', 'must be an array');
       const rows = Array.from(events, toRowAt);
-      await insertRows(tx, table, rows);
+      await write(tx, rows);
       return rows.map((row) => row.event_id);
     },
   };

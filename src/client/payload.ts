@@ -3,19 +3,16 @@ import { types } from 'node:util';
 import { OutboxError } from './errors.ts';
 import { invalid, storable } from './fields.ts';
 
-/** The text of the payload column, from whichever of the two fields an event has. */
-export function payloadText(payload: unknown, payloadJson: unknown): string | null {
-  if ((payload === undefined) === (payloadJson === undefined)) {
-    throw invalid('an event', 'needs either payload (a value) or payloadJson (JSON text), and not both');
-  }
+/** The text of the payload column, from whichever of the two JSON fields an event has. */
+export function jsonText(payload: unknown, payloadJson: unknown): string | null {
   if (payloadJson === null) return null;
   if (payloadJson !== undefined)
-    return checked('payloadJson', storable('payloadJson', payloadJson), 'is not valid JSON');
+    return checkedJson('payloadJson', storable('payloadJson', payloadJson), 'is not valid JSON');
   const bytes = bytesOf(payload);
   if (bytes === undefined) return stringify(payload);
-  const mend = 'the outbox stores only JSON, so put other bytes in a JSON field as base64';
+  const mend = 'give other bytes as payloadBytes';
   if (!isUtf8(bytes)) throw invalid('payload', `is bytes that are not valid UTF-8: ${mend}`);
-  return checked('payload', bytes.toString('utf8'), `is bytes that are not valid JSON: ${mend}`);
+  return checkedJson('payload', bytes.toString('utf8'), `is bytes that are not valid JSON: ${mend}`);
 }
 
 /** A view of any byte array. An array of wider numbers is none. */
@@ -25,7 +22,7 @@ export function bytesOf(value: unknown): Buffer | undefined {
   return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
 }
 
-function checked(field: string, json: string, problem: string): string {
+export function checkedJson(field: string, json: string, problem: string): string {
   try {
     JSON.parse(json);
   } catch {

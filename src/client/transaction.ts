@@ -41,6 +41,12 @@ export async function writeInTransaction(
   }
 }
 
+/** The rows of a driver's result, if it has one of the two shapes. */
+export function rowsOf(result: unknown): unknown[] | undefined {
+  const rows = Array.isArray(result) ? result : (result as { rows?: unknown } | null | undefined)?.rows;
+  return Array.isArray(rows) ? rows : undefined;
+}
+
 async function askServer(tx: Transaction): Promise<void> {
   try {
     await tx.query(probe, []);

@@ -99,6 +99,39 @@ export function deliveryCases(broker: () => Broker, traits: Traits) {
     expect((await broker().read(topic)).map(({ body }) => body)).toEqual([Buffer.from(awkwardJson), traits.nullBody]);
   });
 
+  test.each(['plain', 'bare', 'cloud'])('bytes and text of any media type arrive whole: %s', async (prefix) => {
+    const topic = await rig.newTopic(prefix);
+    const everyByte = Buffer.from(Array.from({ length: 100_000 }, (_, index) => index % 256));
+    const protobuf = 'application/x-protobuf; messageType="shop.Order"';
+    const cases = [
+      [{ payload_bytes: everyByte, payload_content_type: protobuf }, everyByte, protobuf],
+      [{ payload_bytes: Buffer.alloc(0) }, Buffer.alloc(0), 'application/octet-stream'],
+      [{ payload: '<a>é 🧾</a>', payload_content_type: 'text/xml' }, Buffer.from('<a>é 🧾</a>'), 'text/xml'],
+      [{ payload: '', payload_content_type: 'text/plain' }, Buffer.alloc(0), 'text/plain'],
+    ];
+    for (const [row] of cases)
+      await rig.outbox.insert({ aggregate_id: topic, event_type: topic, payload: null, ...row });
+    await rig.published(topic);
+    const digest = (bytes: Buffer) => createHash('sha256').update(bytes).digest('hex');
+    const arrived = (await broker().read(topic)).map(({ body, headers }) => {
+      const type = headers['content-type'];
+      expect(decodeURIComponent(headers['ce-datacontenttype'] ?? type)).toBe(type);
+      if (prefix !== 'plain') return [digest(body), type];
+      const envelope = JSON.parse(body);
+      expect([type, 'payload' in envelope]).toEqual(['application/json', false]);
+      return [digest(Buffer.from(envelope.payloadBase64, 'base64')), envelope.contentType];
+    });
+    expect(arrived).toEqual(cases.map(([, body, type]) => [digest(body), type]));
+  });
+
+  test('a bad content type, or bytes that outgrow the broker as base64, make that row DEAD, and no other', async () => {
+    const causes = await expectDeadAlone([
+      { payload_content_type: 'text/plain\r\nX-Injected: 1' },
+      { payload: null, payload_bytes: Buffer.alloc(maxMessageBytes * 0.9) },
+    ]);
+    expect(causes).toEqual([expect.stringMatching(/payload_content_type/), expect.stringMatching(/large|size/i)]);
+  });
+
   test('CloudEvents follow the binding', async () => {
     const topic = await rig.newTopic('cloud');
     const subject = 'Zoë 100% "東京"';

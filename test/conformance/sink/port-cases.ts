@@ -31,6 +31,12 @@ export function portCases(broker: () => Broker) {
     expect(await stored()).toEqual(['allowed']);
   });
 
+  test('an event whose shown id was used before is stored, though all else is the same too', async () => {
+    const { sink, event, stored } = await warmSink();
+    for (let copy = 0; copy < 2; copy++) await sink.publish([{ ...event('same'), shownId: 'same' }], () => true);
+    expect(await stored()).toEqual(['same', 'same']);
+  });
+
   test('the broker holds as much of a run as was confirmed, and no more', async () => {
     const { sink, event, stored } = await warmSink();
     const values = ['1', '2', '3', '4', '5'];

@@ -3,8 +3,10 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { createOutbox as createWriter } from '../../../src/client/index.ts';
 import { addRowHeaders } from '../../../src/relay/message/headers.ts';
 import { canonicalEvent, legacyEvent } from '../../support/client-events.ts';
+import { existingTable } from '../../support/existing-table.ts';
 import { readTopic } from '../../support/kcat.ts';
 import { createOutbox, uniqueName } from '../../support/outbox.ts';
+import { until } from '../../support/until.ts';
 
 const writer = createWriter({ canonical: true });
 const noTransaction = { name: 'OutboxError', code: 'NO_TRANSACTION' };
@@ -144,6 +146,51 @@ test('a payload of bytes is published as those bytes', async () => {
   expect((await readTopic(topic)).map(({ value }) => value)).toEqual(payloads.map(() => bytes));
 });
 
+test('bytes, other text, a route and a time reach Kafka as they were asked for', async () => {
+  const own = await createOutbox({ routing: { legacy: { format: 'Payload' } } });
+  const { topic } = own;
+  const event = { aggregateId: 'a', eventType: 't', topic };
+  const bytes = Buffer.from([0, 0xff, 0xfe]);
+  const tx = await own.connect();
+  await tx.query('BEGIN');
+  const [scheduled, , , , free] = await writer.appendAll(tx, [
+    { ...event, aggregateId: 'later', payload: 1, publishAt: new Date(Date.now() + 3_600_000) },
+    { ...event, aggregateId: 'later', payload: 2 },
+    { ...event, payloadBytes: new Uint8Array([1, ...bytes, 1]).subarray(1, -1), contentType: 'application/avro' },
+    { ...event, payloadText: '<é/>', contentType: 'application/xml', key: 'k', publishAt: new Date(0) },
+    { eventType: 't', topic, unordered: true, payloadBytes: new ArrayBuffer(0) },
+  ]);
+  await tx.query('COMMIT');
+  expect(await own.query('SELECT FROM outbox_event WHERE next_attempt_at < occurred_at')).toEqual([]);
+  await own.start();
+  const waiting = () => own.query("SELECT aggregate_id FROM outbox_event WHERE status <> 'PUBLISHED'");
+  await until('the due events are sent', async () => (await waiting()).length === 2);
+
+  const records = (await readTopic(topic)).map(({ key, value, headers }) => [key, [value, headers['content-type']]]);
+  expect(Object.fromEntries(records)).toEqual({
+    a: [bytes, 'application/avro'],
+    k: [Buffer.from('<é/>'), 'application/xml'],
+    [free]: [Buffer.alloc(0), 'application/octet-stream'],
+  });
+  expect(await own.row(scheduled)).toMatchObject({ status: 'PENDING', attempt_count: 0 });
+});
+
+test("a column that was the application's own is never filled", async () => {
+  const table = uniqueName('own');
+  const adopted = await createOutbox({ database: { table } }, { database: outbox, migrate: false });
+  await outbox.query(existingTable({ payload_bytes: 'bytea' }, { name: table }));
+  expect(await adopted.cli(['migrate'])).toMatchObject({ code: 0 });
+  const own = createWriter({ table });
+  const event = { aggregateId: 'a', eventType: 't', topic: 't' };
+  for (const refused of [true, false, true]) {
+    const tx = await begin();
+    const appended = own.append(tx, refused ? { ...event, payloadBytes: Buffer.from('x') } : { ...event, payload: 1 });
+    await (refused ? expect(appended).rejects.toThrow(/payloadBytes cannot be used.*application's own/) : appended);
+    await tx.query('COMMIT');
+  }
+  expect(await outbox.query(`SELECT payload FROM ${table}`)).toEqual([{ payload: '1' }]);
+});
+
 test('an empty idempotency key or correlation id is the event id', async () => {
   const event = { ...legacyEvent, aggregateId: 'blank', idempotencyKey: '', correlationId: '' };
   const tx = await begin();
@@ -205,6 +252,7 @@ describe.for([
     expect(await adopted.cli(['migrate'])).toMatchObject({ code: 0 });
     const after = await write(async (tx) => [
       await own.append(tx, { ...legacyEvent, headers: { traceparent: 't' } }),
+      await own.append(tx, { unordered: true, eventType: 't', payloadBytes: Buffer.from([0]), topic: 't', key: 'k' }),
       ...(await own.appendAllCanonical(
         tx,
         [1, 2].map(() => ({ ...canonicalEvent, eventId: crypto.randomUUID() })),

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { createInbox } from '../../../src/client/index.ts';
 import { createDatabase } from '../../support/outbox.ts';
@@ -82,4 +83,13 @@ test('an adapter whose result cannot be read is refused, and leaves no key', asy
   await tx.query('COMMIT');
   await deliver('a');
   expect(await effects()).toEqual(['a']);
+});
+
+test('a key that is too long for an index dedupes too, as does a long one that was recorded whole', async () => {
+  const { deliver, query } = await setUp();
+  const [long, repetitive] = [randomBytes(8000).toString('base64'), 'k'.repeat(8000)];
+  await query("INSERT INTO processed_event VALUES ('billing', $1)", [repetitive]);
+  const ran = [];
+  for (const key of [long, long, `${long}.`, repetitive]) ran.push(await deliver(key));
+  expect(ran).toEqual([true, false, true, false]);
 });

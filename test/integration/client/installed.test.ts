@@ -84,7 +84,11 @@ describe('the package', () => {
       // @ts-expect-error: not turned on
       outbox.appendCanonical;
       // @ts-expect-error: no payload
-      () => outbox.append(tx, { aggregateId: 'a', eventType: 't' });`;
+      () => outbox.append(tx, { aggregateId: 'a', eventType: 't' });
+      // @ts-expect-error: two payloads
+      () => outbox.append(tx, { aggregateId: 'a', eventType: 't', payload: {}, payloadBytes: new Uint8Array() });
+      // @ts-expect-error: no aggregate
+      () => outbox.append(tx, { eventType: 't', payload: {} });`;
     for (const name of ['esm.mts', 'common.cts']) writeFileSync(`${project}/${name}`, source);
     // node16 is the strictest setting: it lets no CommonJS file import an ES module.
     await run(tsc, ['--strict', '--module', 'node16', '--types', '', 'esm.mts', 'common.cts']);
@@ -233,6 +237,26 @@ describe.for(Object.keys(recipes))('the recipe for %s', (name) => {
     expect([await deliver(), await deliver()]).toEqual([true, false]);
     const stored = `SELECT envelope_bytes, to_char(occurred_at, 'US') AS micros, count(*)::int FROM ${odd.table} GROUP BY 1, 2`;
     expect(await outbox.query(stored)).toEqual([{ envelope_bytes: envelope, micros: '123456', count: 1000 }]);
+  });
+
+  test('writes bytes, text, a route and a time', async () => {
+    const outbox = await createOutbox();
+    const { adapt, transaction } = await recipes[name](outbox);
+    const writer = load('outbox-relay-client').createOutbox();
+    const bytes = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+    const event = { aggregateId: 'a', eventType: 't' };
+    await transaction((tx) =>
+      writer.appendAll(adapt(tx), [
+        { ...event, payloadBytes: new Uint8Array([1, ...bytes]).subarray(1), topic: '$1', key: 'k' },
+        { ...event, payloadBytes: new Uint8Array(0) },
+        { ...event, payloadText: '', contentType: 'text/plain', publishAt: '2999-01-01T02:00:00+02:00' },
+      ]),
+    );
+    expect(await outbox.query('SELECT * FROM outbox_event ORDER BY relay_seq')).toMatchObject([
+      { payload_bytes: bytes, route_topic: '$1', route_key: 'k' },
+      { payload_bytes: Buffer.alloc(0), route_topic: null },
+      { payload: '', payload_content_type: 'text/plain', next_attempt_at: new Date('2999-01-01Z') },
+    ]);
   });
 
   test('fails with the code where its driver has it, and with no payload', async () => {

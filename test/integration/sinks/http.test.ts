@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { createServer } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import {
   confirmed,
@@ -25,7 +25,8 @@ async function serve(answer = (response, _request) => response.end(), tls = unde
   const requests = [];
   const server = (tls ? https : http).createServer(tls ?? {}, async (request, response) => {
     const { url, headers, socket } = request;
-    const seen = { url, headers, socket, body: await text(request) };
+    const bytes = await buffer(request);
+    const seen = { url, headers, socket, bytes, body: bytes.toString() };
     requests.push(seen);
     answer(response, seen);
   });
@@ -164,17 +165,20 @@ test('requests are signed by the Standard Webhooks scheme, with each key of a ro
   const [old, next] = [randomBytes(32), randomBytes(24)];
   const secret = (key: Buffer) => `whsec_${key.toString('base64')}`;
   const signedBy = (key: Buffer) => {
-    const { headers, body } = requests.at(-1);
-    const content = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${body}`;
-    const signature = `v1,${createHmac('sha256', key).update(content).digest('base64')}`;
+    const { headers, bytes } = requests.at(-1);
+    const content = `${headers['webhook-id']}.${headers['webhook-timestamp']}.`;
+    const signature = `v1,${createHmac('sha256', key).update(content).update(bytes).digest('base64')}`;
     return headers['webhook-signature'].split(' ').includes(signature);
   };
   const sink = await sinkTo(origin, { signingSecretRef: ref('sign') }, { sign: secret(old) });
   const before = Math.floor(Date.now() / 1000);
-  await send(sink, 'a', { eventId: 'order.1', value: '"é"' });
+  await send(sink, 'a', { eventId: 'order.1', shownId: 'used before', value: '"é"' });
   expect([signedBy(old), signedBy(next)]).toEqual([true, false]);
   expect(requests[0].headers['webhook-id']).toBe('order%2E1');
   expect(Number(requests[0].headers['webhook-timestamp'])).toSatisfy((at) => at >= before && at <= Date.now() / 1000);
+  const bytes = Buffer.from([0xff, 0, 0xc3]);
+  await send(sink, 'a', { value: bytes });
+  expect([signedBy(old), requests.at(-1).bytes]).toEqual([true, bytes]);
 
   sink.rotate('sign', `${secret(next)}\n${secret(old)}`);
   await until('the new key signs', async () => (await send(sink, 'a')) && signedBy(next));

@@ -76,9 +76,9 @@ test('a message is persistent, and carries any text in its headers', async () =>
   await admin.create('text');
   const own = { 'content-type': 'application/json', 'event-type': 'a', 'x-correlation-id': 'c', 'é b': ' \r\n\0 ' };
   const sink = await open();
-  await send(sink, 'text', { eventId: 'e-1', headers: Object.entries(own).flat() });
+  await send(sink, 'text', { shownId: 'e-1', headers: Object.entries(own).flat() });
   const tooLong = '東'.repeat(96);
-  expect(await send(sink, 'text', { eventId: tooLong, headers: ['x-correlation-id', tooLong] })).toEqual(confirmed);
+  expect(await send(sink, 'text', { shownId: tooLong, headers: ['x-correlation-id', tooLong] })).toEqual(confirmed);
   const [first, second] = (await admin.read('text')).map(({ properties }) => properties);
   expect(first).toMatchObject({
     deliveryMode: 2,
@@ -99,6 +99,17 @@ test('each return is charged to its own message', async () => {
   const returned = failed('UNAVAILABLE', /no queue is bound for routing key "unrouted"/);
   expect(outcomes).toEqual(topics.map((topic) => (topic === 'routed' ? confirmed : returned)));
   expect((await admin.manage((channel) => channel.checkQueue('routed'))).messageCount).toBe(400);
+});
+
+test('events that share their shown id are each charged with their own return', async () => {
+  await admin.create('shared', { 'x-queue-type': 'quorum' });
+  const sink = await open();
+  // Past its first 256 keys, a connection puts them all on one channel.
+  const topics = Array.from({ length: 900 }, (_, i) => (i % 2 === 0 ? `unbound-${i}` : 'shared'));
+  const outcomes = await Promise.all(
+    topics.map((topic, i) => send(sink, topic, { shownId: 'same', headers: ['aggregate-id', `a-${i}`] })),
+  );
+  expect(outcomes.map(({ kind }) => kind)).toEqual(topics.map((to) => (to === 'shared' ? 'CONFIRMED' : 'UNAVAILABLE')));
 });
 
 test('a full queue is UNAVAILABLE', async () => {

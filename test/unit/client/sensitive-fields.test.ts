@@ -56,3 +56,14 @@ test('a payload of bytes is read as the JSON that it is', () => {
     expect(() => assertNoSensitiveFields({ payload })).toThrow('"payload.password"');
   }
 });
+
+test.for([
+  ['payloadBytes', (text) => Buffer.from(text)],
+  ['payloadText', (text) => text],
+])('%s is read if it is JSON, and otherwise passes only when it is allowed', ([field, encode]) => {
+  const check = (text, allow, headers) => () => assertNoSensitiveFields({ [field]: encode(text), headers }, { allow });
+  expect(check('{"token":1}', [field])).toThrow(`"${field}.token"`);
+  expect(check('<token/>', [])).toThrow(`list "${field}" in allow`);
+  expect(check('<token/>', [field])).not.toThrow();
+  expect(check('<token/>', [field], { token: 't' })).toThrow('"headers.token"');
+});
