@@ -78,7 +78,7 @@ const pastingFaults: [RegExp, string][] = [
   [/\r(?!\n)/, 'end its lines with LF or CRLF, and not with CR alone'],
 ];
 
-function documentsOf(file: string, text: string): { value: Unchecked; line: number }[] {
+export function documentsOf(file: string, text: string): { value: Unchecked; line: number }[] {
   const lineCounter = new LineCounter();
   // kubectl reads YAML 1.1, in which `yes` and `no` are booleans and `<<` merges. It leaves dates as text.
   const documents = parseAllDocuments(text, {
@@ -113,7 +113,7 @@ function documentsOf(file: string, text: string): { value: Unchecked; line: numb
 const isTime = (tag: { tag: string; format?: string }): boolean =>
   tag.format === 'TIME' || tag.tag.endsWith(':timestamp');
 
-async function readText(file: string): Promise<string> {
+export async function readText(file: string): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {

@@ -5,6 +5,7 @@ import { addDayTwoCommands } from './day-two.ts';
 import { parseDuration } from './day-two-flags.ts';
 import { installationOption, parsePort, withManifest } from './flags.ts';
 import { boundHeap } from './heap.ts';
+import { withInitFlags } from './init-flags.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -23,6 +24,17 @@ export function createProgram(): Command {
     .version(version)
     .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
     .exitOverride();
+
+  withInitFlags(program.command('init'))
+    .description("print a manifest for a table of DATABASE_URL, or for a Debezium connector's settings")
+    .addHelpText(
+      'after',
+      examples(
+        'outbox-relay init --brokers kafka:9092 > relay.yaml',
+        'outbox-relay init --connector connector.json --worker connect.properties > relay.yaml',
+      ),
+    )
+    .action(async (options) => (await import('./init.ts')).init(options));
 
   withManifest(program.command('run'))
     .description('run a relay')

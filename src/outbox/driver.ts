@@ -6,6 +6,7 @@ import type { Log } from './log.ts';
 import type { Migrator } from './migrator.ts';
 import type { Credentials } from './sink.ts';
 import type { Store } from './store.ts';
+import type { Survey } from './survey.ts';
 
 /** One outbox, and what is needed to reach its database. */
 export interface DriverOptions {
@@ -32,6 +33,8 @@ export interface Driver {
   createMigrator(): Promise<Migrator>;
   /** Connects. It asks nothing of the table, whose faults are for the checks to find. */
   openExamination(options: ExaminationOptions): Promise<Examination>;
+  /** Connects, to look at the application's tables. The resource's own need not exist. */
+  openSurvey(): Promise<Survey>;
 }
 
 /** A table that has been checked. */

@@ -43,5 +43,6 @@ export function driverOn(server: Server, resource: OutboxRelay, installation?: s
     createMigrator: async () => (await import('./migrate/index.ts')).createMigrator(server, resource, installation),
     openExamination: async (options) =>
       (await import('./doctor/index.ts')).openExamination(server, resource, options, installation),
+    openSurvey: async () => (await import('./init/index.ts')).openSurvey(server),
   };
 }

@@ -1,0 +1,57 @@
+import type { TableShape } from '../../../outbox/survey.ts';
+import { placeholder } from '../../../spec/capture-template.ts';
+import { type Draft, quoted } from '../draft.ts';
+import { topicField } from '../frame.ts';
+import { columnFor, nameIn } from '../vocabulary.ts';
+import type { Wishes } from '../wishes.ts';
+import { translateHeaders } from './headers.ts';
+import type { Header, Routing } from './router.ts';
+import { routed, topicTemplate } from './topic.ts';
+
+const field = (name: string): string => `spec.capture.${name}`;
+
+/** The capture that makes of a row what the router does. `table` is there if the database could be read. */
+export function translateMapping(draft: Draft, routing: Routing, table: TableShape | undefined, wishes: Wishes): void {
+  const header = (name: string): Header | undefined => routing.headers.find((each) => each.name.toLowerCase() === name);
+  const key = placeholder(routing.key);
+  const mayBeNull = table?.columns.some(({ name, nullable }) => name === routing.key && nullable);
+  // Debezium keeps the order of one key in one topic. The key alone keeps that and more, so it serves in any doubt.
+  const isTyped =
+    routing.topic.includes(routed) && wishes.topic === undefined && nameIn([routing.routeBy], 'aggregateType');
+  const sent = {
+    eventId: header('event-id')?.template ?? placeholder(routing.id),
+    aggregateId: isTyped && !header('aggregate-id') ? `${placeholder(routing.routeBy)}:${key}` : key,
+    eventType: header('event-type')?.template ?? typeOf(routing, table),
+    correlationId: header('x-correlation-id')?.template,
+    idempotencyKey: header('idempotency-key')?.template,
+    contentType: header('content-type')?.template,
+  };
+
+  draft.set(field('eventId'), sent.eventId);
+  if (mayBeNull) {
+    const text = `Column ${quoted(routing.key)} may be NULL. Such an event has a key of its own, where Debezium sends none.`;
+    draft.note(field('key'), text, { loud: true });
+  } else draft.set(field('aggregateId'), sent.aggregateId);
+  if (header('event-type')) draft.set(field('eventType'), sent.eventType);
+  else
+    draft.guess(field('eventType'), sent.eventType, 'the router needs no type. It fills only the header event-type.');
+  draft.set(field('payload'), routing.payload);
+  draft.set(...topicField(wishes.topic ?? topicTemplate(routing.topic, routing.routeBy)));
+  draft.set(field('key'), key);
+  for (const name of ['correlationId', 'idempotencyKey', 'contentType'] as const) draft.set(field(name), sent[name]);
+  draft.set(field('occurredAt'), routing.timestamp ?? header('occurred-at')?.column);
+  translateHeaders(draft, routing.headers, sent, table);
+}
+
+/** Without the table, only a column that is sure to be there will do. */
+function typeOf(routing: Routing, table: TableShape | undefined): string {
+  const exists = (column: string | undefined): boolean => !table || table.columns.some(({ name }) => name === column);
+  const placed = routing.headers.flatMap(({ column, optional }) => (optional ? [] : (column ?? [])));
+  const isUsual = routing.key === 'aggregateid' && routing.routeBy === 'aggregatetype';
+  const candidates = [
+    routing.type,
+    nameIn([...placed, routing.routeBy], 'eventType'),
+    table ? columnFor(table, 'eventType', ({ nullable }) => !nullable)?.name : isUsual ? 'type' : undefined,
+  ];
+  return placeholder(candidates.find((column) => column !== undefined && exists(column)) ?? routing.routeBy);
+}

@@ -1,0 +1,51 @@
+import type { TableName, TableShape } from '../../../outbox/survey.ts';
+import { ConfigError } from '../../../spec/errors.ts';
+import { chooseTable, dotted, isCopy } from '../table/choose.ts';
+import type { Wishes } from '../wishes.ts';
+import type { Settings } from './settings.ts';
+
+/** The tables that the connector reads. Without the database, only those that it names in full are known. */
+export function tablesOf(settings: Settings, live: readonly TableShape[] | undefined, wishes: Wishes): TableName[] {
+  if (wishes.table !== undefined) return [live ? chooseTable(live, wishes) : nameIn(wishes.table, wishes.schema)];
+  // Debezium reads its signals from a table, which must be in the list as well.
+  const signals = settings.raw('signal.data.collection')?.split(',') ?? [];
+  const found = live ? matching(settings, live) : namedIn(settings);
+  return found.filter((table) => !signals.includes(dotted(table)) && (wishes.schema ?? table.schema) === table.schema);
+}
+
+function nameIn(text: string, schema: string | undefined): TableName {
+  const dot = schema === undefined ? text.indexOf('.') : -1;
+  return dot < 0
+    ? { schema: schema ?? 'public', name: text }
+    : { schema: text.slice(0, dot), name: text.slice(dot + 1) };
+}
+
+/** A list under its present name, or the one that it had before Debezium 1.3. */
+function listOf(settings: Settings, what: string, way: 'include' | 'exclude'): string[] {
+  const former = settings.list(`${what}.${way === 'include' ? 'white' : 'black'}list`);
+  return [...settings.list(`${what}.${way}.list`), ...former];
+}
+
+function matching(settings: Settings, live: readonly TableShape[]): TableShape[] {
+  const filter = (what: string): ((name: string) => boolean) => {
+    const [included, excluded] = (['include', 'exclude'] as const).map((way) =>
+      listOf(settings, what, way).map((source) => settings.pattern(`${what}.${way}.list`, source, 'i')),
+    ) as [RegExp[], RegExp[]];
+    return (name) =>
+      included.length > 0 ? included.some((each) => each.test(name)) : !excluded.some((each) => each.test(name));
+  };
+  const [schemaFits, tableFits] = [filter('schema'), filter('table')];
+  return live.filter((table) => !isCopy(table) && schemaFits(table.schema) && tableFits(dotted(table)));
+}
+
+function namedIn(settings: Settings): TableName[] {
+  const names = listOf(settings, 'table', 'include').map((source) =>
+    /^\^?([-\p{L}\p{N}_ ]+)(?:\\?\.|\[\.\])([-\p{L}\p{N}_ ]+)\$?$/u.exec(source),
+  );
+  if (names.length === 0 || names.includes(null)) {
+    throw new ConfigError(
+      'table.include.list does not name each table in full: pass --table SCHEMA.TABLE, or set DATABASE_URL',
+    );
+  }
+  return names.map((match) => ({ schema: match?.[1] ?? '', name: match?.[2] ?? '' }));
+}

@@ -1,0 +1,137 @@
+import type { ColumnShape, Survey, TableShape, Tally } from '../../../outbox/survey.ts';
+import type { Condition } from '../../../spec/capture.ts';
+import { type Draft, quoted } from '../draft.ts';
+import { columnFor, isSettled } from '../vocabulary.ts';
+import type { Wishes } from '../wishes.ts';
+import { hasRouterColumns, timeOf } from './mapping.ts';
+
+const path = 'spec.capture.backfill';
+const loud = { loud: true };
+/** A column with more values than this is no status, and what it holds may not be shown. */
+const maxStatuses = 20;
+
+/** How a poller tells the rows that it has yet to send, and how many those are now. */
+interface Waiting {
+  readonly condition: Condition;
+  readonly rows: number | undefined;
+  readonly why: string;
+}
+
+export const rowsText = (rows: number | undefined): string =>
+  rows === undefined
+    ? 'the rows (which could not be counted)'
+    : `the ${rows === 1 ? '1 row' : `${rows.toLocaleString('en-US')} rows`}`;
+
+/** Decides on the rows that are there already. In doubt they are sent: a duplicate does less harm than a loss. */
+export async function guessBackfill(draft: Draft, survey: Survey, table: TableShape, wishes: Wishes): Promise<void> {
+  if (wishes.backfill === 'none') return draft.set(`${path}.none`, true);
+  if (wishes.backfill === 'all') return backfillAll(draft, table);
+  const rows = rowsText(await survey.count(table));
+  const waiting = await findWaiting(survey, table);
+  if (waiting) {
+    const share = waiting.rows === undefined ? 'some' : waiting.rows.toLocaleString('en-US');
+    const why = `${waiting.why} That sends ${share} of ${rows} there now, and no other (--backfill).`;
+    draft.guess(`${path}.where`, [waiting.condition], why, loud);
+    guessOrder(draft, table);
+  } else if (table.streamed && hasRouterColumns(table)) {
+    const why = `the table's changes are streamed, so Debezium has sent ${rows} there now. ${keepDebezium}`;
+    draft.guess(`${path}.none`, true, why, loud);
+  } else {
+    const why = `nothing marks a row as sent, so all of ${rows} there now are sent. If they went out before, pass --backfill none.`;
+    draft.guess(path, undefined, why, loud);
+    backfillAll(draft, table);
+  }
+}
+
+export const keepDebezium =
+  'They are not sent again: stop the connector only once it has caught up after migrate, or pass --backfill all.';
+
+export function backfillAll(draft: Draft, table: TableShape): void {
+  if (guessOrder(draft, table)) return;
+  // A backfill must say something, and an order by a random key would shuffle the events.
+  const column = table.columns.find(({ nullable }) => !nullable) ?? columnFor(table, 'eventId') ?? table.columns[0];
+  backfillUnordered(draft, column?.name ?? '', column?.nullable);
+}
+
+export function backfillUnordered(draft: Draft, column: string, nullable = false): void {
+  draft.note(`${path}.where`, nullable ? 'Every row, unless this column is NULL.' : 'Every row.', { loud: nullable });
+  draft.set(`${path}.where`, [{ column, isNull: false }]);
+}
+
+function guessOrder(draft: Draft, table: TableShape): boolean {
+  const serial = table.columns.find((column) => column.serial);
+  const [time, version] = [timeOf(table), columnFor(table, 'version')];
+  const counter = table.columns.find(({ name, kind }) => kind === 'integer' && table.primaryKey.join() === name);
+  const columns = serial ? [serial] : [time, version ?? counter].filter((column) => column !== undefined);
+  if (columns.length === 0) {
+    draft.note(path, 'No column tells their order, so they go as they are stored. Set orderBy if one does.', loud);
+    return false;
+  }
+  const why = serial
+    ? 'the database numbers the rows as they are inserted.'
+    : 'no column is a serial, and this comes closest.';
+  draft.guess(
+    `${path}.orderBy`,
+    columns.map(({ name }) => name),
+    why,
+  );
+  return true;
+}
+
+/** The plainest sign comes first. Each names the rows that are done, so that a state nobody foresaw is sent. */
+async function findWaiting(survey: Survey, table: TableShape): Promise<Waiting | undefined> {
+  const tally = (column: ColumnShape) => survey.tally(table, column.name, maxStatuses + 1);
+  const allBut = (column: ColumnShape, done: string[], seen: Tally[] | undefined, why: string): Waiting => ({
+    condition: { column: column.name, notIn: done },
+    rows: seen?.reduce((sum, { value, rows }) => (value !== null && done.includes(value) ? sum : sum + rows), 0),
+    why,
+  });
+
+  const [doneFlag, waitingFlag] = [columnFor(table, 'doneFlag'), columnFor(table, 'waitingFlag')];
+  const flag = doneFlag ?? waitingFlag;
+  const seen = flag && (await tally(flag));
+  // A number with many values under such a name is a time.
+  if (flag && (flag.kind === 'boolean' || (seen ?? []).every(({ value }) => (value ?? '').length < 3))) {
+    const done = flag.kind === 'boolean' ? String(flag === doneFlag) : '1';
+    return allBut(flag, [done], seen, 'this flag tells the rows that were sent.');
+  }
+
+  const doneAt = columnFor(table, 'doneAt', (column) => column.nullable && column.default === undefined);
+  const status = columnFor(table, 'status');
+  const tallied = status && (await tally(status));
+  const statuses = tallied && tallied.length <= maxStatuses ? tallied : undefined;
+  if (status) {
+    const values = new Set([...status.labels, ...(statuses ?? []).flatMap(({ value }) => value ?? [])]);
+    const done = [...values].filter(isSettled);
+    // COMPLETED or CANCELLED may be the state of an order, and say nothing of its event.
+    const isSure = doneAt ? done.some((value) => /publish|sent|dispatch|relay/i.test(value)) : done.length > 0;
+    if (isSure) return allBut(status, done, statuses, 'a row in any other state waits, a failed one too.');
+  }
+  if (doneAt) {
+    const rows = await survey.count(table, doneAt.name);
+    return { condition: { column: doneAt.name, isNull: true }, rows, why: 'a row without this time waits.' };
+  }
+  return status && byFirstState(status, statuses);
+}
+
+/** For a status whose values say nothing, such as numbers, or of which none that means "sent" has been seen. */
+function byFirstState(status: ColumnShape, seen: Tally[] | undefined): Waiting | undefined {
+  const first = typeof status.default === 'object' ? status.default.constant : undefined;
+  const values = [...status.labels, ...(seen ?? []).flatMap(({ value }) => value ?? []), ...(first ? [first] : [])];
+  const isWord = (value: string): boolean => /^\D{3}/.test(value);
+  if (seen && status.kind === 'text' && values.every(isWord) && !values.some(isSettled)) {
+    const usual = ['published', 'processed', 'sent', 'done'];
+    const isLower = values.length > 0 && values.every((value) => value === value.toLowerCase());
+    const notIn = usual.map((word) => (isLower ? word : word.toUpperCase()));
+    const rows = seen.reduce((sum, each) => sum + each.rows, 0);
+    return { condition: { column: status.name, notIn }, rows, why: 'no row is in a state that is known to mean sent.' };
+  }
+  if (first === undefined) return undefined;
+  const left = seen?.filter(({ value }) => value !== first);
+  const others = left?.map(({ value, rows }) => `${value === null ? 'NULL' : quoted(value)} (${rows})`).join(', ');
+  return {
+    condition: { column: status.name, in: [first] },
+    rows: seen && (seen.find(({ value }) => value === first)?.rows ?? 0),
+    why: `a row waits while it has the column's default. Add any state that means failed or under way${others ? `, of ${others}` : ''}.`,
+  };
+}
