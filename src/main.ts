@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { writeFileSync } from 'node:fs';
 import { CommanderError } from 'commander';
 import { createProgram } from './cli/program.ts';
+import { writeTerminationLog } from './cli/termination-log.ts';
 import { ConfigError, messageOf } from './spec/errors.ts';
 import { printableLines } from './spec/printable.ts';
 
@@ -14,9 +14,6 @@ try {
     process.exitCode = error instanceof ConfigError ? 2 : 1;
     const message = printableLines(messageOf(error));
     console.error(`outbox-relay: ${message}`);
-    // In a pod, this is how the cause reaches the resource's status. A command under `kubectl exec` inherits the
-    // variable, and its error would pass for the cause of the container's next exit.
-    const terminationLog = process.env.OUTBOX_RELAY_TERMINATION_LOG;
-    if (terminationLog && process.pid === 1) writeFileSync(terminationLog, message);
+    writeTerminationLog(message);
   }
 }

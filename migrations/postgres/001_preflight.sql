@@ -161,7 +161,9 @@ BEGIN
   END IF;
 
   IF cardinality(v_faults) > 0 THEN
-    RAISE USING ERRCODE = 'OR001', MESSAGE = format('%s cannot be adopted: %s', {{'table'}}, array_to_string(v_faults, '; '));
+    RAISE USING ERRCODE = 'OR001', MESSAGE = format(
+      '%s cannot be adopted: %s. To relay it as it is, use spec.capture: `outbox-relay init` prints the manifest',
+      {{'table'}}, array_to_string(v_faults, '; '));
   END IF;
 END
 $sql$;
@@ -216,7 +218,9 @@ BEGIN
   END LOOP;
 
   IF cardinality(v_faults) > 0 THEN
-    RAISE USING ERRCODE = 'OR001', MESSAGE = format('%s cannot be adopted: %s', {{'table'}}, array_to_string(v_faults, '; '));
+    RAISE USING ERRCODE = 'OR001', MESSAGE = format(
+      '%s cannot be adopted: %s. To relay it as it is, use spec.capture: `outbox-relay init` prints the manifest',
+      {{'table'}}, array_to_string(v_faults, '; '));
   END IF;
 END
 $sql$;
@@ -264,7 +268,9 @@ BEGIN
   END IF;
 
   IF v_fault IS NOT NULL THEN
-    RAISE USING ERRCODE = 'OR001', MESSAGE = format('%s cannot be adopted: %s', {{'table'}}, v_fault);
+    RAISE USING ERRCODE = 'OR001', MESSAGE = format(
+      '%s cannot be adopted: %s. To relay it as it is, use spec.capture: `outbox-relay init` prints the manifest',
+      {{'table'}}, v_fault);
   END IF;
 END
 $sql$;

@@ -83,11 +83,14 @@ async function checkDatabase(
   const traffic = examination.traffic();
   if (!traffic) return [];
 
+  // The other checks take the time for which this one watches.
+  const judgeVanishing = await traffic.watchForVanishing().catch((error) => () => Promise.reject(error));
   await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource, installation) });
   await run({ name: 'delivery', run: () => checkDelivery(traffic, resource, observeMs) });
   await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });
   await run({ name: 'blocked', run: async () => judgeBlockers(await traffic.groupBlockers()) });
   await run({ name: 'rival poller', run: () => traffic.watchForRival({ observeMs }) });
+  await run({ name: 'lost rows', run: judgeVanishing });
   let events: readonly SampledEvent[] = [];
   await run({
     name: 'routing',

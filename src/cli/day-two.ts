@@ -46,7 +46,7 @@ export function addDayTwoCommands(program: Command): void {
     'doctor',
     'doctor --observe 30s',
   )
-    .addOption(duration('--observe <duration>', 'how long to watch for a rival poller', '3s'))
+    .addOption(duration('--observe <duration>', 'how long to watch for a rival poller and for lost rows', '3s'))
     .addOption(duration('--snapshot-age <duration>', 'report transactions older than this', '1m'))
     .action(async (options) => (await import('./doctor.ts')).doctor(options));
 

@@ -3,6 +3,7 @@ import { NotAccepting } from '../outbox/driver.ts';
 import { printable } from '../spec/printable.ts';
 import { withDriver } from './admin.ts';
 import type { ConfigOptions } from './config.ts';
+import { writeTerminationLog } from './termination-log.ts';
 
 export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;
@@ -20,10 +21,16 @@ export function migrate(options: MigrateFlags): Promise<void> {
 
     // As a container's first process, Node would ignore the signal. A migration may stop at any point.
     process.once('SIGTERM', () => process.exit(143));
+    // The operator leaves `suspend` out of the manifest, and tells its Job in this way.
+    const suspended = spec.suspend || process.env.OUTBOX_RELAY_SUSPENDED === 'true';
     const { name, schemaVersion, adopted } = await onceAccepted(options.wait, async () => {
-      if (spec.database.migrations === 'Managed' && !options.check) await migrator.migrate({ onProgress: say });
+      if (spec.database.migrations === 'Managed' && !options.check)
+        await migrator.migrate({ onProgress: say, suspended });
       return migrator.check();
     });
+    const warnings = adopted ? await migrator.warnings() : [];
+    for (const warning of warnings) say(`warning: ${warning}`);
+    writeTerminationLog(printable(warnings.join('; ')));
     say(`${name} is at schema version ${schemaVersion}${adopted ? ' (adopted)' : ''}`);
   });
 }

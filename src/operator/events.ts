@@ -22,6 +22,8 @@ export function announcements(before: RelayStatus | undefined, after: RelayStatu
   const [was, is] = [before?.migration, after.migration];
   if (is?.job && is.job !== was?.job) normal('MigrationStarted', `started Job ${is.job}`);
   if (is?.completed !== was?.completed) normal('MigrationSucceeded', conditionOf(after, 'Migrated')?.message ?? '');
+  if (is?.warning && is.warning !== was?.warning)
+    news.push({ type: 'Warning', reason: 'MigrationWarning', message: is.warning });
 
   const ready = conditionOf(after, 'Ready');
   const [didWhat, doesWhat] = [before, after].map((status) => conditionOf(status, 'Reconciling'));

@@ -27,14 +27,19 @@ const stuckMs = 300_000;
 export async function migrate(pass: Pass, children: Children, mayStart: boolean): Promise<Migration> {
   const { name } = children.job.metadata;
   const before = pass.stored.status?.migration ?? {};
-  const done: Migration = { state: 'done', record: { completed: children.migrationInputs } };
   // A migration is safe to interrupt, and the next one waits for its lock.
   await prune(pass, pass.caches.jobs, [name]);
   let job = owned(pass, pass.caches.jobs).find(({ metadata }) => metadata.name === name);
-  if (before.completed === children.migrationInputs) {
+  const isRecorded = before.completed === children.migrationInputs;
+  const done = (): Migration => {
+    // The watch on pods may be behind the one on Jobs, so a later pass may be the first to see the warning.
+    const warning = warningOf(job && podOf(pass, job)) ?? (isRecorded ? before.warning : undefined);
+    return { state: 'done', record: { completed: children.migrationInputs, warning } };
+  };
+  if (isRecorded) {
     // Only a sidecar can still be running, and no time to live starts until it stops.
     if (job && !isComplete(job)) await remove(pass.client, kinds.job, job);
-    return done;
+    return done();
   }
 
   const record = before.job === name ? before : { completed: before.completed, job: name };
@@ -46,7 +51,7 @@ export async function migrate(pass: Pass, children: Children, mayStart: boolean)
   const pod = podOf(pass, job);
   const injected = pod?.status?.containerStatuses?.some(({ name }) => name !== 'migrate');
   const exit = injected ? stateOf(pod)?.terminated : undefined;
-  if (exit?.exitCode === 0 || isComplete(job)) return done;
+  if (exit?.exitCode === 0 || isComplete(job)) return done();
   const failed = conditionOf(job.status, 'Failed');
   if (exit || failed?.status === 'True') {
     return retry(pass, job, record, exit?.finishedAt ?? failed?.lastTransitionTime);
@@ -59,6 +64,12 @@ const isComplete = (job: Job) => conditionOf(job.status, 'Complete')?.status ===
 const podOf = (pass: Pass, job: Job) => pass.caches.pods.of(pass.key).find((pod) => isOwnedBy(pod, job));
 
 const stateOf = (pod: Pod | undefined) => pod?.status?.containerStatuses?.find(({ name }) => name === 'migrate')?.state;
+
+/** What `migrate` leaves as its termination message when it succeeds. */
+function warningOf(pod: Pod | undefined): string | undefined {
+  const exit = stateOf(pod)?.terminated;
+  return (exit?.exitCode === 0 && exit.message?.trim()) || undefined;
+}
 
 /** The last failure stays in view while the next try runs, so that the status does not flap. */
 function pending(record: MigrationRecord, problem?: Problem): Migration {

@@ -68,7 +68,11 @@ export function deriveStatus(stored: StoredRelay, findings: Findings, now: Date)
     selector: selectorText(labelsOf(name, 'relay')),
     table: findings.table ?? before?.table,
     schemaVersion: versions.length > 0 ? Math.max(...versions) : before?.schemaVersion,
-    migration: record?.lastError ? { ...record, lastError: plain(record.lastError) } : record,
+    migration: record && {
+      ...record,
+      lastError: record.lastError && plain(record.lastError),
+      warning: record.warning && plain(record.warning),
+    },
     backlog,
     conditions,
   };
@@ -126,7 +130,10 @@ function ownerConflict(readings: readonly Reading[]): string | undefined {
 function migrated({ migration, external }: Findings): Verdict | undefined {
   if (!migration || migration.state === 'deferred') return undefined;
   if (migration.state === 'done') {
-    return external ? yes('SchemaChecked', 'the schema fits this relay') : yes('Migrated', 'the schema is up to date');
+    const note = migration.record.warning ? `. Warning: ${migration.record.warning}` : '';
+    return external
+      ? yes('SchemaChecked', `the schema fits this relay${note}`)
+      : yes('Migrated', `the schema is up to date${note}`);
   }
   const { reason, message } = migration.problem ?? {
     reason: 'Migrating',

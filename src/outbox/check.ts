@@ -44,6 +44,8 @@ export interface Traffic {
   dueHeads(): Promise<DueHeads>;
   /** Watches for up to `observeMs` for something other than a relay that claims or publishes events. */
   watchForRival(options: { readonly observeMs: number }): Promise<readonly Note[]>;
+  /** Begins to watch for rows that are deleted unsent. The function that it gives ends the watch, and judges. */
+  watchForVanishing(): Promise<Check['run']>;
   /** One event of each type and destination, among those that have waited longest and those published last. */
   sampleEvents(): Promise<readonly SampledEvent[]>;
 }

@@ -9,9 +9,15 @@ export interface Migrator {
    * Creates or adopts the table. It is safe to run twice, at once, or after an interruption, and it leaves alone a
    * table that a later release has migrated.
    */
-  migrate(options?: { readonly onProgress?: (message: string) => void }): Promise<void>;
+  migrate(options?: {
+    readonly onProgress?: (message: string) => void;
+    /** No relay follows at once. By default, as the spec says. */
+    readonly suspended?: boolean;
+  }): Promise<void>;
   /** Changes nothing, and throws a SchemaFault unless a relay could run on the table. */
   check(): Promise<TableInfo>;
+  /** What a person should know before the first relay runs on a table that has passed `check`. */
+  warnings(): Promise<readonly string[]>;
 }
 
 /** A migration that will not go on until a person has changed the database, the table or the resource. */

@@ -214,6 +214,8 @@ export interface Store extends Finder {
   /** Deletes one bounded batch per step, and yields its size. */
   reap(retentionMs: number): AsyncIterable<number>;
   backlog(): Promise<Backlog>;
+  /** A lower bound of the rows that were lately deleted unsent. Call it at a steady pace: a loss shows a few calls later. */
+  countVanished(): Promise<number>;
   /** Epoch milliseconds by the database's clock, once the store is open. */
   now(): number;
   close(): Promise<void>;

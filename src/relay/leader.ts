@@ -2,18 +2,20 @@ import { type Clock, pause } from '../outbox/clock.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Backlog, Store } from '../outbox/store.ts';
 import { durationMs } from '../spec/duration.ts';
+import { messageOf } from '../spec/errors.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { Settings } from '../spec/settings.ts';
 import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
 
 export interface LeaderParts {
-  readonly store: Pick<Store, 'verify' | 'holdLease' | 'conflict' | 'reap' | 'backlog'>;
+  readonly store: Pick<Store, 'verify' | 'holdLease' | 'conflict' | 'reap' | 'backlog' | 'countVanished'>;
   readonly settings: Settings;
   readonly log: Log;
   readonly meter: Meter;
   readonly clock: Clock;
   readonly onElected: () => void;
+  readonly onVanished: (rows: number) => void;
   /** Told of each database error, and with undefined of each success. */
   readonly onResult: (activity: string, error: unknown) => void;
 }
@@ -29,7 +31,7 @@ export interface Leadership {
 const defaultRetention = '7d';
 
 export function createLeadership(parts: LeaderParts): Leadership {
-  const { store, settings, log, meter, clock, onElected, onResult } = parts;
+  const { store, settings, log, meter, clock, onElected, onVanished, onResult } = parts;
   let leadsUntil = 0;
   let backlog: Backlog | undefined;
   let backlogUntil = 0;
@@ -106,6 +108,16 @@ export function createLeadership(parts: LeaderParts): Leadership {
     if (total > 0) log.info({ rows: total }, 'reaped published rows');
   }
 
+  /** No event waits for this, and the other chores report a database that fails. */
+  async function lookForVanished(): Promise<void> {
+    try {
+      const rows = await store.countVanished();
+      if (rows > 0) onVanished(rows);
+    } catch (error) {
+      log.warn({ cause: messageOf(error) }, 'could not look for rows that vanish unsent');
+    }
+  }
+
   return {
     isLeader,
     backlog: () => (isLeader() && clock.now() < backlogUntil ? backlog : undefined),
@@ -126,6 +138,10 @@ export function createLeadership(parts: LeaderParts): Leadership {
         backlogUntil = clock.now() + afterMeasuring(tookMs) + Math.max(settings.statementTimeout, 4 * tookMs);
       };
       const loops = [keepLease(stop), keepVerifying(stop), chore('backlog', stop, measure, afterMeasuring)];
+      // The rest gives the database's statistics time to catch up.
+      const afterLooking = (tookMs: number): number =>
+        Math.max((settings.lease * 2) / 3, gauges.minRestMs, 10 * tookMs);
+      loops.push(chore('vanished', stop, lookForVanished, afterLooking));
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);
       if (reaper.enabled && retention !== undefined) {

@@ -1,6 +1,7 @@
 import type { Clock } from '../outbox/clock.ts';
 import { SchemaFault } from '../outbox/driver.ts';
 import type { Log } from '../outbox/log.ts';
+import { vanishingMend } from '../outbox/vanishing.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelayProblem } from '../spec/report.ts';
 import type { Settings } from '../spec/settings.ts';
@@ -18,10 +19,15 @@ export interface Problems {
   unrouted(cause: string, fields: object): void;
   /** An event keeps failing at no cost of an attempt, though its destination takes others. It is due again in `dueInMs`. */
   blocked(eventId: string, cause: string, dueInMs: number): void;
+  /** At least so many rows were deleted before they were sent. */
+  vanished(rows: number): void;
   ofDatabase(): RelayProblem[];
   /** Those of single rows are over once no row has had them for `lastsMs`. */
   ofRows(): RelayProblem[];
 }
+
+/** A loss leaves no row to show, so it is reported for long enough to raise an alert. */
+const vanishingLastsMs = 900_000;
 
 export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSignal; settings: Settings }): Problems {
   const { log, clock, stop, settings } = parts;
@@ -66,6 +72,11 @@ export function createProblems(parts: { log: Log; clock: Clock; stop: AbortSigna
       );
       const until = clock.now() + dueInMs + settings.retry.baseDelay + settings.publishTimeout;
       byReason.set('EventBlocked', { message, until });
+    },
+    vanished(rows) {
+      const message = `rows are deleted before they are sent, and their events are lost: ${vanishingMend}`;
+      byReason.set('EventsVanishing', { message, until: clock.now() + vanishingLastsMs });
+      log.error({ ...errorCodes.eventsVanishing, rows }, 'rows were deleted before they were sent');
     },
     ofDatabase: () => [...new Map([...byActivity.values()].map((problem) => [problem.message, problem])).values()],
     ofRows: () =>

@@ -62,7 +62,12 @@ export function createRelay(parts: RelayParts): Relay {
     sendRun: createSender({ ...common, recorder, recordFailure: createFailures({ ...common, recorder, random }) }),
     mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
-  const leadership = createLeadership({ ...common, onElected: scheduler.wake, onResult: problems.database });
+  const leadership = createLeadership({
+    ...common,
+    onElected: scheduler.wake,
+    onVanished: problems.vanished,
+    onResult: problems.database,
+  });
   const standby = (): boolean => settings.singleInstance && !leadership.isLeader();
 
   function checkReady(): void {

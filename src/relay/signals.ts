@@ -24,6 +24,12 @@ export const errorCodes = {
   },
   databaseUnavailable: { code: 'OUTBOX_DATABASE_UNAVAILABLE', ...transient },
   tableUnusable: { code: 'OUTBOX_TABLE_UNUSABLE', ...transient, runbook: 'docs/runbooks/outbox-relay-problem.md' },
+  eventsVanishing: {
+    code: 'OUTBOX_EVENTS_VANISHING',
+    category: 'INTERNAL',
+    retryable: false,
+    runbook: 'docs/runbooks/outbox-events-vanishing.md',
+  },
   recordFailed: { code: 'OUTBOX_RECORD_FAILED', ...transient },
   claimLost: { code: 'OUTBOX_CLAIM_LOST', category: 'INTERNAL', retryable: false },
 } as const;

@@ -23,6 +23,7 @@ export interface RelayReport {
 export const problemReasons = [
   'DatabaseUnavailable',
   'EventBlocked',
+  'EventsVanishing',
   'OwnerConflict',
   'SinkUnavailable',
   'TableUnusable',

@@ -26,6 +26,7 @@ export const statusSchema = z.object({
       job: z.string().optional().describe('The name of the latest Job.'),
       failures: z.int().optional().describe('How often it has failed in a row.'),
       lastError: z.string().optional().describe('The cause of its last failure.'),
+      warning: z.string().optional().describe('What the last migration that succeeded warned of.'),
     })
     .optional()
     .describe('The record of migrations, which outlives their Jobs.'),

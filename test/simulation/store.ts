@@ -203,6 +203,7 @@ export function modelStore(table, process): Store {
         return [...table.rows.values()].filter((row) => isOld(row) && table.rows.delete(row.eventId)).length;
       });
     },
+    countVanished: async () => 0,
     backlog: () =>
       call('backlog', () => {
         const counts = Object.fromEntries(statuses.map((status) => [status, 0]));

@@ -97,6 +97,14 @@ const cases = [
     summary: 'Sink events of shop/orders takes no writes, for one topic or for all.',
   },
   {
+    alert: 'OutboxEventsVanishing',
+    when: 'rows vanish for a while',
+    input: { [problem('EventsVanishing')]: '0 0 1x4 0x9' },
+    quiet: [2, 7],
+    firing: [3, 6],
+    summary: 'Rows of shop/orders are deleted before they are sent, and their events are lost.',
+  },
+  {
     alert: 'OutboxTableUnusable',
     when: 'the table is changed, and mended',
     input: { [problem('TableUnusable')]: '0 0 1x4 0x9', [problem('DatabaseUnavailable')]: '1x20' },
@@ -159,7 +167,13 @@ const cases = [
   },
 ];
 
-const critical = ['OutboxLagCritical', 'OutboxTableUnusable', 'OutboxNoLeader', 'OutboxMetricsAbsent'];
+const critical = [
+  'OutboxEventsVanishing',
+  'OutboxLagCritical',
+  'OutboxTableUnusable',
+  'OutboxNoLeader',
+  'OutboxMetricsAbsent',
+];
 
 test.each(cases)('$alert, when $when', async ({ alert, input, quiet = [], firing = [], labels = orders, summary }) => {
   const urgency = critical.includes(alert)

@@ -62,7 +62,7 @@ groups:
       - alert: OutboxRelayProblem
         expr: >-
           max by (namespace, relay, reason) (
-            outbox_problem{reason!~"SinkUnavailable|TableUnusable"}
+            outbox_problem{reason!~"EventsVanishing|SinkUnavailable|TableUnusable"}
             or (outbox_problem{reason="SinkUnavailable"} unless on (namespace, relay) outbox_sink_available == 0)
           ) > 0
         for: 5m
@@ -70,6 +70,14 @@ groups:
         annotations:
           summary: The relay {{ $labels.namespace }}/{{ $labels.relay }} reports {{ $labels.reason }}, and its status has the cause.
           runbook_url: "docs/runbooks/outbox-relay-problem.md"
+
+      - alert: OutboxEventsVanishing
+        expr: max by (namespace, relay) (outbox_problem{reason="EventsVanishing"}) > 0
+        for: 1m
+        labels: {severity: critical, priority: P1}
+        annotations:
+          summary: Rows of {{ $labels.namespace }}/{{ $labels.relay }} are deleted before they are sent, and their events are lost.
+          runbook_url: "docs/runbooks/outbox-events-vanishing.md"
 
       # These three are critical because the lag alerts are blind while they fire.
       - alert: OutboxTableUnusable

@@ -1940,6 +1940,9 @@ spec:
                     lastError:
                       description: The cause of its last failure.
                       type: string
+                    warning:
+                      description: What the last migration that succeeded warned of.
+                      type: string
                 backlog:
                   description: What waits in the table, written at most every 30 seconds. Absent while no ready pod reports it.
                   type: object

@@ -2,7 +2,7 @@ import { hashOf } from '../../spec/hash.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
 import type { Manifest } from './manifest.ts';
 import { annotations, childMetadata } from './metadata.ts';
-import { buildPodTemplate, type PodDefaults } from './pod.ts';
+import { buildPodTemplate, type PodDefaults, type PodRole } from './pod.ts';
 
 /** Changes when the migrations, or the table that they reach, may have. A variable or a proxy can pick the database. */
 export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defaults: PodDefaults): string {
@@ -24,16 +24,18 @@ export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defau
 export function buildJob(resource: OutboxRelay, defaults: PodDefaults, configMap: string, inputs: string) {
   const { database } = resource.spec;
   const external = database.migrations === 'External';
-  const templateWith = (configMap: string) =>
+  const templateWith = (configMap: string, variables?: PodRole['variables']) =>
     buildPodTemplate(resource, defaults, {
       component: 'migration',
       configMap,
+      variables,
       reads: external ? { ...database, migrationUrlSecretRef: undefined } : database,
       container: { name: 'migrate', args: external ? ['migrate', '--check'] : ['migrate'] },
     });
   // The ConfigMap's name is left out of the hash: it also changes with the sinks, which are nothing to a migration.
   const name = `${resource.metadata.name}-${external ? 'check' : 'migrate'}-${hashOf([inputs, templateWith('')], 8)}`;
-  const template = templateWith(configMap);
+  // So is `suspend`, which must not interrupt a Job. It lets the next try adopt a table whose poller deletes rows.
+  const template = templateWith(configMap, resource.spec.suspend ? { OUTBOX_RELAY_SUSPENDED: 'true' } : undefined);
   return {
     metadata: { ...childMetadata(resource, 'migration', name), annotations: { [annotations.config]: configMap } },
     spec: {

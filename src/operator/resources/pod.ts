@@ -17,6 +17,7 @@ export interface PodRole {
   readonly configMap: string;
   /** The part of the spec whose Secrets and ConfigMaps this pod may read. */
   readonly reads: unknown;
+  readonly variables?: Readonly<Record<string, string>> | undefined;
   readonly container: { readonly name: string; readonly args: readonly string[] };
 }
 
@@ -44,7 +45,7 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
   ];
   const pullSecrets = new Set([...defaults.imagePullSecrets, ...(pod.imagePullSecrets ?? []).map(({ name }) => name)]);
 
-  const variables = { ...paths, OUTBOX_RELAY_INSTALLATION: defaults.installation };
+  const variables = { ...paths, OUTBOX_RELAY_INSTALLATION: defaults.installation, ...role.variables };
   const container = {
     ...role.container,
     image: resource.spec.image ?? defaults.image,

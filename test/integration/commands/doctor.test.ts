@@ -153,7 +153,8 @@ test('bloat, old snapshots, a lock and a standby', async () => {
   const [reader, other] = [await outbox.connect(), await outbox.connect()];
 
   await other.query(
-    `ALTER TABLE outbox_event SET (autovacuum_enabled = off); ${insertRows(1, 25_000)} DELETE FROM outbox_event`,
+    `ALTER TABLE outbox_event SET (autovacuum_enabled = off); ${insertRows(1, 25_000)}
+     UPDATE outbox_event SET status = 'PUBLISHED'; DELETE FROM outbox_event`,
   );
   await other.query('SELECT pg_stat_force_next_flush()');
   await reader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
@@ -162,7 +163,7 @@ test('bloat, old snapshots, a lock and a standby', async () => {
   const { found, fixes } = await examine(outbox, young);
   expect(found.toSorted()).toEqual(
     matching(
-      /^warn bloat: 25000 dead/,
+      /^warn bloat: 50000 dead/,
       /^warn bloat: .*off for this table/,
       /^warn bloat: .*off on this server/,
       /^warn snapshots: prepared transaction 'it''s'/,

@@ -132,5 +132,6 @@ test("the command's refusal escapes a row's id and quotes no payload", async () 
   const { code, stderr } = await outbox.cli(['migrate']);
   expect(code).toBe(1);
   expect(stderr).toContain("(event_id '\\u001b[2J')");
+  expect(stderr).toMatch(/spec\.capture.*outbox-relay init/);
   expect(stderr).not.toContain('MARKER');
 });

@@ -28,6 +28,21 @@ describe.concurrent('migration', () => {
     ]);
   });
 
+  test('that warns says so in an Event, and in the status after its Job has gone', async ({ expect }) => {
+    const { main, kubelet } = world;
+    kubelet.plan('warned', { migration: outcomes.outlived(0, 'writers that delete\nlose events') });
+    await main.add('warned', { suspend: true });
+    await main.reaches('warned', 'Suspended');
+    const [pod] = kubelet.history('warned', 'migration');
+    expect(pod.spec.containers[0].env).toContainEqual({ name: 'OUTBOX_RELAY_SUSPENDED', value: 'true' });
+    await until('the pod has gone', async () => (await main.children('pods', 'warned')).length === 0);
+
+    await main.change('warned', { suspend: false });
+    const relay = await main.reaches('warned', 'Relaying');
+    expect(condition(relay, 'Migrated').message).toContain('Warning: writers that delete lose events');
+    expect((await main.events('warned')).filter((reason) => reason === 'MigrationWarning')).toHaveLength(1);
+  });
+
   test('that fails leaves the relay running, is tried again, and recovers by itself', async ({ expect }) => {
     const { main, kubelet } = world;
     await main.addReady('failing');

@@ -10,7 +10,13 @@ test.each([
   const figures = { counts: {} };
   let count = async () => figures;
   const leadership = createLeadership({
-    store: { verify: async () => {}, holdLease: async () => true, conflict() {}, backlog: () => count() },
+    store: {
+      verify: async () => {},
+      holdLease: async () => true,
+      conflict() {},
+      backlog: () => count(),
+      countVanished: async () => 0,
+    },
     settings: { lease: 15_000, statementTimeout: 15_000 },
     log: { info() {} },
     clock,

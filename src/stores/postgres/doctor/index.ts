@@ -10,12 +10,14 @@ import { namesOf } from '../names.ts';
 import { readOwnerRecord } from '../owner-record.ts';
 import { readRights } from '../rights.ts';
 import { checkTable, migrationMend } from '../schema.ts';
+import { mark } from '../vanished/window.ts';
 import { readDueHeads, watchForDelivery } from './delivery.ts';
 import { checkLocks } from './locks.ts';
 import { checkRival } from './rival.ts';
 import { checkIndexes, checkOrder, checkRights, checkServer, checkUpdates } from './setup.ts';
 import { countDead, sampleEvents } from './traffic.ts';
 import { checkBloat, checkSnapshots } from './vacuum.ts';
+import { checkVanished, watchedBy } from './vanished.ts';
 
 export async function openExamination(
   server: Server,
@@ -76,6 +78,10 @@ export async function openExamination(
       return { ...due, watch: ({ observeMs }) => look(() => watchForDelivery(admin, oldest, observeMs)) };
     },
     watchForRival: ({ observeMs }) => look(() => checkRival(admin, database, observeMs)),
+    async watchForVanishing() {
+      const since = await look(() => mark(watchedBy(admin)));
+      return () => look(() => checkVanished(admin, since));
+    },
     sampleEvents: () => look(() => sampleEvents(admin)),
   });
 

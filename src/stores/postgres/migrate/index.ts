@@ -9,6 +9,7 @@ import { checkFormerTable } from '../former-table.ts';
 import { type Names, namesOf } from '../names.ts';
 import { missingGrants, missingSchemaGrant } from '../rights.ts';
 import { checkRowSecurity, checkSchema, migrationMend, tableInfo } from '../schema.ts';
+import { adoptionWarnings, refuseDeletingWriters } from './adoption.ts';
 import { migrate } from './apply.ts';
 import { printMigrations } from './files.ts';
 
@@ -49,11 +50,14 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
 
   return {
     script: () => printMigrations({ names, ordering }),
-    async migrate({ onProgress } = {}) {
+    async migrate({ onProgress, suspended = resource.spec.suspend } = {}) {
       // What the relay's own role could never do is refused before the table is touched.
       const relayRole = await using('command', async (connection) => {
         await checkFormerTable(connection, resource, installation);
-        if (!(await missingSchemaGrant(connection, names))) await checkRelayRole(connection, names);
+        if (!(await missingSchemaGrant(connection, names))) {
+          await checkRelayRole(connection, names);
+          if (!suspended) await refuseDeletingWriters(connection, names);
+        }
         return (await connection.query('SELECT current_user AS role')).rows[0]?.role as string;
       });
       await using('migration', async (connection) => {
@@ -70,6 +74,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
         return migrate(connection, { names, ordering, relayRole, progress: onProgress });
       });
     },
+    warnings: () => using('command', (connection) => adoptionWarnings(connection, names)),
     check: () =>
       using('command', async (connection) => {
         await checkFormerTable(connection, resource, installation);

@@ -22,6 +22,7 @@ import { createDueRead, createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
 import { createSettle } from './settle.ts';
 import { pastUnsendable } from './unsendable.ts';
+import { createVanishedCount } from './vanished.ts';
 
 export function createStore(resource: OutboxRelay, database: Database, log: Log, self = createProcess()): Store {
   const { spec } = resource;
@@ -78,6 +79,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     log,
   });
   const reap = createReaper();
+  const countVanished = createVanishedCount();
   const finder = new DueFinder(reads, systemClock, settings.batchSize);
 
   return {
@@ -113,6 +115,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
       }
     },
     backlog: () => watch.ifSound(measure),
+    countVanished: () => watch.ifSound(() => countVanished({ ...table().checked, client: clientOf(database) })),
     now: checks.now,
     close: () => database.close(),
   };
