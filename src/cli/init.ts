@@ -81,17 +81,19 @@ function sinkIn(text: string): object {
 /** A file of JSON, of YAML or of Java properties. Its name need not say which, as it may be standard input. */
 async function readDocuments(file: string): Promise<unknown[]> {
   const text = await readText(file);
-  if (/^\s*[{[]/.test(text)) {
+  const isYaml = /^\s*(- )?(kind:\s|(config|debezium|quarkus):\s*$)/m.test(text);
+  if (/^\s*[{[]/.test(text) || (/"connector\.class"\s*:/.test(text) && !isYaml)) {
     try {
       return [JSON.parse(text)];
     } catch (error) {
       // The parser's own message quotes the text, which may hold a password.
       const position = /at position (\d+)/.exec(messageOf(error))?.[1];
       const line = position === undefined ? '' : `:${text.slice(0, Number(position)).split('\n').length}`;
-      throw new ConfigError(`${file}${line}: not valid JSON: it may have no comment, and no comma after a last entry`);
+      throw new ConfigError(
+        `${file}${line}: not valid JSON: remove any comment, any text around it, and any comma after a last entry`,
+      );
     }
   }
-  const isYaml = /\.ya?ml$/i.test(file) || /^\s*(- )?(kind:\s|(config|debezium):\s*$)/m.test(text);
   if (isYaml) return documentsOf(file, text).map(({ value }) => value);
   try {
     return [getProperties(text)];

@@ -23,6 +23,7 @@ const inFolder = (folder) => (name, file, find, replace, tests) => ({
 const [relay, finder, postgres] = ['src/relay', 'src/stores/common', 'src/stores/postgres'].map(inFolder);
 
 const sinks = inFolder('src/sinks');
+const init = inFolder('src/admin/init');
 const integration = (file, name) => [`test/integration/${file}.test.ts`, '-t', name];
 
 // biome-ignore format: a rule on two lines
@@ -295,6 +296,16 @@ export const rules: readonly Rule[] = [
     'weighty.test(key) &&', 'false &&', ['test/unit/database-url.test.ts']),
   postgres('connections keep to the chosen host', 'connection/choice',
     'this.#orders.get(key) ?? ', '', connecting('keep to one host')),
+  init("init leaves rows to Debezium only where a slot streams them", 'table/backfill',
+    'table.streamed && ', '', integration('commands/init', 'nothing says')),
+  init('init sends a row in a state that it does not know', 'table/backfill',
+    '.filter(isSettled)', '', integration('commands/init', 'told apart')),
+  init('init shows no name that may be part of a password', 'connector/rest',
+    "'a setting with an odd name'", 'key', ['test/unit/init/connector.test.ts', '-t', 'is named']),
+  init('init names a setting that it does not know', 'connector/rest',
+    'else if (!withoutEffect.test(key))', 'else if (false)', ['test/unit/init/connector.test.ts', '-t', 'is named']),
+  init("init keeps a key's order within a topic", 'connector/mapping',
+    'routing.topic.includes(routed) && ', '', ['test/unit/init/connector.test.ts', '-t', "key's order"]),
   postgres('require_auth limits the login', 'connection/login',
     'authMethods?.includes(method) === false', 'false', connecting('require_auth')),
   postgres("a login's error shows no password", 'connection/failures',

@@ -88,6 +88,8 @@ describe('the file', () => {
     ['{"database.password": "hunter2",\n}', ':2: not valid JSON'],
     ['{"database.password": hunter2}', 'not valid JSON'],
     ['kind: KafkaConnector\nspec: hunter2: {', 'not valid YAML'],
+    [`// Shop\n${JSON.stringify(routerConfig)}`, 'not valid JSON'],
+    ['connector.class="Postgres"', 'quotes are part of a value'],
     ['', 'holds no connector'],
     [properties({ ...routerConfig, transforms: '' }), 'has no io.debezium.transforms.outbox.EventRouter'],
     [properties({ ...routerConfig, 'table.include.list': '.*box' }), 'pass --table'],
@@ -228,6 +230,15 @@ test('each table that the router takes gets a resource, and the others are named
     ['shop-b-outbox', 'b', 'shop_b_outbox'],
   ]);
   expect(unhonoured).toEqual(['table.include.list']);
+});
+
+test("--table picks one of the connector's tables, in the schema that its list gives", async () => {
+  const settings = { 'table.include.list': 'a.box,b.other' };
+  expect((await initForConnector(settings, { table: 'box' })).spec.capture).toMatchObject({
+    schema: 'a',
+    table: 'box',
+  });
+  await expect(initForConnector(settings, { table: 'third' })).rejects.toThrow('--table SCHEMA.TABLE');
 });
 
 describe('credentials', () => {

@@ -30,6 +30,9 @@ export async function draftsForConnector(
   wishes: Wishes,
 ): Promise<Draft[]> {
   const { settings } = connector;
+  if (settings.raw('connector.class')?.startsWith('"')) {
+    throw new ConfigError('in a properties file, quotes are part of a value: remove those around the values');
+  }
   if (!settings.list('transforms').some((alias) => isRouter(settings, alias))) {
     throw new ConfigError(
       'the connector has no io.debezium.transforms.outbox.EventRouter among its transforms, so no manifest writes ' +
@@ -41,7 +44,7 @@ export async function draftsForConnector(
   const drafts: Draft[] = [];
   for (const outbox of outboxes) {
     const given = wishes.name !== undefined && wishes.name !== connector.name ? wishes.name : undefined;
-    const base = given ?? (connector.name === undefined ? nameForTable(outbox.name) : nameFor(connector.name));
+    const base = given ?? (connector.name ? nameFor(connector.name) : nameForTable(outbox.name));
     const name = outboxes.length > 1 ? nameFor(`${base}-${nameForTable(outbox.name)}`) : base;
     const draft = startDraft(name, wishes.namespace ?? connector.namespace, wishes);
     translateDatabase(draft, { ...connector, namespace: wishes.namespace ?? connector.namespace });

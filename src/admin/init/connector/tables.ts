@@ -6,18 +6,24 @@ import type { Settings } from './settings.ts';
 
 /** The tables that the connector reads. Without the database, only those that it names in full are known. */
 export function tablesOf(settings: Settings, live: readonly TableShape[] | undefined, wishes: Wishes): TableName[] {
-  if (wishes.table !== undefined) return [live ? chooseTable(live, wishes) : nameIn(wishes.table, wishes.schema)];
+  if (wishes.table !== undefined)
+    return [live ? chooseTable(live, wishes) : nameIn(settings, wishes.table, wishes.schema)];
   // Debezium reads its signals from a table, which must be in the list as well.
   const signals = settings.raw('signal.data.collection')?.split(',') ?? [];
   const found = live ? matching(settings, live) : namedIn(settings);
   return found.filter((table) => !signals.includes(dotted(table)) && (wishes.schema ?? table.schema) === table.schema);
 }
 
-function nameIn(text: string, schema: string | undefined): TableName {
-  const dot = schema === undefined ? text.indexOf('.') : -1;
-  return dot < 0
-    ? { schema: schema ?? 'public', name: text }
-    : { schema: text.slice(0, dot), name: text.slice(dot + 1) };
+function nameIn(settings: Settings, text: string, schema: string | undefined): TableName {
+  if (schema !== undefined) return { schema, name: text };
+  const dot = text.indexOf('.');
+  if (dot >= 0) return { schema: text.slice(0, dot), name: text.slice(dot + 1) };
+  const [found, other] = (settings.raw('table.include.list') ?? '')
+    .split(',')
+    .flatMap((source) => spelledOut(source.trim()) ?? [])
+    .filter(({ name }) => name.toLowerCase() === text.toLowerCase());
+  if (found && !other) return { schema: found.schema, name: text };
+  throw new ConfigError('without DATABASE_URL, the schema is not known: write --table SCHEMA.TABLE');
 }
 
 /** A list under its present name, or the one that it had before Debezium 1.3. */
@@ -38,14 +44,16 @@ function matching(settings: Settings, live: readonly TableShape[]): TableShape[]
   return live.filter((table) => !isCopy(table) && schemaFits(table.schema) && tableFits(dotted(table)));
 }
 
+/** The one table that an expression of the list stands for, if it is plain enough to tell. */
+function spelledOut(source: string): TableName | undefined {
+  const [, schema, name] = /^\^?([-\p{L}\p{N}_ ]+)(?:\\?\.|\[\.\])([-\p{L}\p{N}_ ]+)\$?$/u.exec(source) ?? [];
+  return schema && name ? { schema, name } : undefined;
+}
+
 function namedIn(settings: Settings): TableName[] {
-  const names = listOf(settings, 'table', 'include').map((source) =>
-    /^\^?([-\p{L}\p{N}_ ]+)(?:\\?\.|\[\.\])([-\p{L}\p{N}_ ]+)\$?$/u.exec(source),
+  const names = listOf(settings, 'table', 'include').map(spelledOut);
+  if (names.length > 0 && names.every((name) => name !== undefined)) return names;
+  throw new ConfigError(
+    'table.include.list does not name each table in full: pass --table SCHEMA.TABLE, or set DATABASE_URL',
   );
-  if (names.length === 0 || names.includes(null)) {
-    throw new ConfigError(
-      'table.include.list does not name each table in full: pass --table SCHEMA.TABLE, or set DATABASE_URL',
-    );
-  }
-  return names.map((match) => ({ schema: match?.[1] ?? '', name: match?.[2] ?? '' }));
 }
