@@ -80,6 +80,12 @@ describe('the mapping', () => {
     expect(stdout + stderr).not.toContain('private');
   });
 
+  test('takes no type from a column in which rows have none, since they would go DEAD', async () => {
+    const rows = "VALUES (gen_random_uuid(), 'a', 'b', NULL)";
+    expect((await initFor(routerColumns, rows)).spec.capture.eventType).toBeUndefined();
+    expect((await initFor(routerColumns, rows.replace('NULL', "'t'"))).spec.capture.eventType).toBe('{type}');
+  });
+
   test('keeps odd names as text', async () => {
     const [name, key] = ['x"\nspec: #\u001b[2J\u202e\u0085\u2028\uffff', 'a.{b}\\'];
     const schema = await createTable(`"${key}" int PRIMARY KEY, "no" json`);
@@ -181,7 +187,7 @@ describe('a connector with its database', () => {
       { type: 'string', optional: false, default: "it's" },
     ],
   ])('has the schemas of (%s)', async (columns, keySchema, valueSchema) => {
-    const { spec } = await initWith(`id uuid, aggregatetype text, ${columns}`);
+    const { spec } = await initWith(`id uuid, aggregatetype text, type text, ${columns}`);
     expect(spec.routing.legacy.connect.keySchema).toEqual(keySchema);
     expect(spec.routing.legacy.connect.valueSchema).toEqual(valueSchema);
     expect(spec.capture.eventType).toBe('{aggregatetype}');

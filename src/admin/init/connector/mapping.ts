@@ -31,10 +31,15 @@ export function translateMapping(draft: Draft, routing: Routing, table: TableSha
   if (mayBeNull) {
     const text = `Column ${quoted(routing.key)} may be NULL. Such an event has a key of its own, where Debezium sends none.`;
     draft.note(field('key'), text, { loud: true });
-  } else draft.set(field('aggregateId'), sent.aggregateId);
+  }
+  draft.set(field('aggregateId'), sent.aggregateId);
   if (header('event-type')) draft.set(field('eventType'), sent.eventType);
   else
-    draft.guess(field('eventType'), sent.eventType, 'the router needs no type. It fills only the header event-type.');
+    draft.guess(
+      field('eventType'),
+      sent.eventType,
+      'the router needs no type. It fills the header event-type, and may not be NULL.',
+    );
   draft.set(field('payload'), routing.payload);
   draft.set(...topicField(wishes.topic ?? topicTemplate(routing.topic, routing.routeBy)));
   draft.set(field('key'), key);
@@ -43,9 +48,10 @@ export function translateMapping(draft: Draft, routing: Routing, table: TableSha
   translateHeaders(draft, routing.headers, sent, table);
 }
 
-/** Without the table, only a column that is sure to be there will do. */
+/** An event with no type goes DEAD, so the column must be there and never NULL. The routing column is both. */
 function typeOf(routing: Routing, table: TableShape | undefined): string {
-  const exists = (column: string | undefined): boolean => !table || table.columns.some(({ name }) => name === column);
+  const serves = (column: string | undefined): boolean =>
+    !table || table.columns.some(({ name, nullable }) => name === column && !nullable);
   const placed = routing.headers.flatMap(({ column, optional }) => (optional ? [] : (column ?? [])));
   const isUsual = routing.key === 'aggregateid' && routing.routeBy === 'aggregatetype';
   const candidates = [
@@ -53,5 +59,5 @@ function typeOf(routing: Routing, table: TableShape | undefined): string {
     nameIn([...placed, routing.routeBy], 'eventType'),
     table ? columnFor(table, 'eventType', ({ nullable }) => !nullable)?.name : isUsual ? 'type' : undefined,
   ];
-  return placeholder(candidates.find((column) => column !== undefined && exists(column)) ?? routing.routeBy);
+  return placeholder(candidates.find((column) => column !== undefined && serves(column)) ?? routing.routeBy);
 }

@@ -10,7 +10,10 @@ export function translateDatabase(draft: Draft, connector: Connector): void {
     draft.set(`spec.database.${part}SecretRef`, secretBehind(draft, connector, settings.raw(`database.${part}`)));
   }
   const path = 'spec.database.urlSecretRef';
-  draft.note(path, 'Its role migrates, so it must own the table or have TRIGGER on it. It needs no REPLICATION.');
+  draft.note(
+    path,
+    'Its role migrates, so it needs SELECT and TRIGGER on the table and CREATE on the database, but no REPLICATION.',
+  );
   const mode = settings.raw('database.sslmode');
   const files = ['sslrootcert', 'sslcert', 'sslkey'].filter((key) => settings.raw(`database.${key}`));
   if (files.length > 0) {

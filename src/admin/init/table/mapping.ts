@@ -12,7 +12,6 @@ import { type Contents, contentsOf } from './sample.ts';
 interface Source {
   readonly template: string;
   readonly why: string;
-  readonly nullable: boolean;
 }
 
 const field = (name: string): string => `spec.capture.${name}`;
@@ -36,19 +35,23 @@ export async function guessMapping(
 
   const inColumn = (role: Role): Source | undefined => {
     const column = columnFor(table, role, (each) => each !== payload.column);
-    return column && { template: placeholder(column.name), why: "by the column's name.", nullable: column.nullable };
+    return column && { template: placeholder(column.name), why: "by the column's name." };
   };
   const anywhere = (role: Role): Source | undefined => inColumn(role) ?? inJson(sampled, payload, role);
   const guess = (name: string, source: Source | undefined): void =>
     source && draft.guess(field(name), source.template, source.why);
 
-  const [id, type, key] = [inColumn('eventId') ?? ownKey(table), anywhere('eventType'), inColumn('key')];
-  const [aggregate, aggregateType] = [
-    key ? inColumn('aggregateId') : anywhere('aggregateId'),
-    anywhere('aggregateType'),
-  ];
+  /** A row with no type or no topic goes DEAD, so a column that has NULLs cannot give either. */
+  const neverNull = async (role: Role): Promise<Source | undefined> => {
+    const column = columnFor(table, role);
+    return column?.nullable && (await survey.count(table, column.name)) ? undefined : anywhere(role);
+  };
+
+  const [id, key] = [inColumn('eventId') ?? ownKey(table), inColumn('key')];
+  const [type, aggregateType] = [await neverNull('eventType'), await neverNull('aggregateType')];
+  const aggregate = key ? inColumn('aggregateId') : anywhere('aggregateId');
   guess('eventId', id);
-  if (aggregate && aggregateType && !aggregateType.nullable) {
+  if (aggregate && aggregateType) {
     const why = 'by their names. Events keep their order where both the type and the id are the same.';
     draft.guess(field('aggregateId'), `${aggregateType.template}:${aggregate.template}`, why);
   } else if (aggregate) guess('aggregateId', aggregate);
@@ -59,7 +62,11 @@ export async function guessMapping(
     draft.guess(field('aggregateId'), literal(table.name), why, loud);
   }
   if (type) guess('eventType', type);
-  else draft.note(field('payload'), "No event type was found, so it is the topic, or else the table's name.");
+  else
+    draft.note(
+      field('payload'),
+      "No column gives every row a type, so the type is the topic, or else the table's name.",
+    );
 
   draft.guess(field('payload'), payload.column.name, "by the column's name and type.");
   const contentType = inColumn('contentType');
@@ -102,7 +109,7 @@ function payloadOf(table: TableShape): ColumnShape {
 
 function ownKey({ primaryKey }: TableShape): Source | undefined {
   if (primaryKey.length !== 1) return undefined;
-  return { template: placeholder(...primaryKey), why: 'the primary key.', nullable: false };
+  return { template: placeholder(...primaryKey), why: 'the primary key.' };
 }
 
 /** In a payload, words like these are the application's own, and say nothing of the event. */
@@ -115,7 +122,7 @@ function inJson(sampled: readonly Contents[], payload: Contents, role: Role): So
     const name = nameIn(fields, role);
     if (name === undefined) continue;
     const why = `by the field's name. Each of the ${contents.seen} sampled rows has it.`;
-    return { template: placeholder(contents.column.name, name), why, nullable: false };
+    return { template: placeholder(contents.column.name, name), why };
   }
   return undefined;
 }
