@@ -64,17 +64,21 @@ const fields = z.strictObject({
 
 export type ConnectSpec = z.output<typeof fields>;
 
-const schemaNeedsJson = (part: 'key' | 'value'): Rule<ConnectSpec> => ({
-  path: `${part}Schema`,
-  message: `String writes no schema: set ${part} to Json or JsonWithSchema, or remove ${part}Schema`,
-  holds: (connect) => connect[part] !== 'String' || connect[`${part}Schema`] === undefined,
-  cel: `self.${part} != 'String' || !has(self.${part}Schema)`,
-});
-
 export const connectSchema = withRules(
   fields,
-  schemaNeedsJson('key'),
-  schemaNeedsJson('value'),
+  {
+    path: 'keySchema',
+    message: 'String writes no schema: set key to Json or JsonWithSchema, or remove keySchema',
+    holds: ({ key, keySchema }) => key !== 'String' || keySchema === undefined,
+    cel: "self.key != 'String' || !has(self.keySchema)",
+  },
+  {
+    path: 'valueSchema',
+    message:
+      'String writes no schema, and uses only its default: set value to Json or JsonWithSchema, or remove valueSchema',
+    holds: ({ value, valueSchema }) => value !== 'String' || !valueSchema || valueSchema.default !== undefined,
+    cel: "self.value != 'String' || !has(self.valueSchema) || has(self.valueSchema.default)",
+  },
   {
     path: 'expandJson',
     message: 'String already writes the stored text: set value to Json or JsonWithSchema, or remove expandJson',

@@ -1409,8 +1409,8 @@ spec:
                             - rule: self.key != 'String' || !has(self.keySchema)
                               message: "String writes no schema: set key to Json or JsonWithSchema, or remove keySchema"
                               fieldPath: .keySchema
-                            - rule: self.value != 'String' || !has(self.valueSchema)
-                              message: "String writes no schema: set value to Json or JsonWithSchema, or remove valueSchema"
+                            - rule: self.value != 'String' || !has(self.valueSchema) || has(self.valueSchema.default)
+                              message: "String writes no schema, and uses only its default: set value to Json or JsonWithSchema, or remove valueSchema"
                               fieldPath: .valueSchema
                             - rule: "!self.expandJson || self.value != 'String'"
                               message: "String already writes the stored text: set value to Json or JsonWithSchema, or remove expandJson"

@@ -22,12 +22,23 @@ const bytesPayload: Schema = { type: 'bytes', optional: true };
 
 export function createConverters(spec: ConnectSpec): Converters {
   const convert = valueConverter(spec);
+  const forNull = defaultOf(spec.valueSchema);
   return {
     key: keyConverter(spec),
-    value: (row, contentType) =>
-      spec.tombstoneOnEmpty && isEmpty(row) ? null : convert(payloadOf(row, contentType), contentType),
+    value(stored, contentType) {
+      const row = stored.payload === null && stored.payloadBytes === null ? { ...stored, ...forNull } : stored;
+      return spec.tombstoneOnEmpty && isEmpty(row) ? null : convert(payloadOf(row, contentType), contentType);
+    },
     contentType: spec.value === 'String' ? undefined : jsonType,
   };
+}
+
+/** The router is given the column's default in place of NULL. */
+function defaultOf(schema: Schema | undefined): Partial<Row> {
+  if (schema?.default === undefined) return {};
+  return schema.type === 'bytes'
+    ? { payloadBytes: Buffer.from(schema.default, 'base64') }
+    : { payload: schema.default };
 }
 
 /** The router trims as Java does, which takes every character up to the space for blank. */
@@ -49,15 +60,14 @@ function valueConverter({ value: converter, valueSchema, expandJson }: ConnectSp
   const [bytesHead] = frame(converter, valueSchema ?? bytesPayload);
   // Debezium infers a schema from each expanded payload, and bends the payload to fit. JsonConverter also reads none.
   const [expandedHead] = frame(converter, null);
-  const absent = textSchema.default === undefined ? 'null' : `"${escaped(textSchema.default)}"`;
 
   return (payload: string | Buffer | null, contentType: string): string | Buffer | null => {
     if (converter === 'String') return payload;
     if (payload === null) {
-      if (absent === 'null' && !textSchema.optional) {
+      if (!textSchema.optional) {
         throw new Unfit('the payload is NULL, and connect.valueSchema.optional is false');
       }
-      return head + absent + tail;
+      return `${head}null${tail}`;
     }
     if (typeof payload !== 'string' || textSchema.type === 'bytes') {
       return wrapBase64(`${bytesHead}"`, payload, `"${tail}`);

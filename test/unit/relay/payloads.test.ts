@@ -162,6 +162,13 @@ describe("Connect's converters", () => {
     expect(written({ type: 'string', optional: false })).toMatch(/NULL, and connect.valueSchema.optional is false/);
   });
 
+  test("a column's default stands in for NULL before anything else is decided", () => {
+    const valueSchema = { type: 'string', optional: true, default: '{}' };
+    expect(convert({ valueSchema, tombstoneOnEmpty: true }, {}).value).toBe('{}');
+    expect(convert({ valueSchema, value: 'Json', expandJson: true }, {}).value).toBe('{}');
+    expect(convert({ valueSchema: { type: 'bytes', optional: true, default: '//4AAQ==' } }, {}).value).toEqual(bytes);
+  });
+
   test('expandJson splices in an object or an array, and only a valid one', () => {
     const written = (payload, value = 'Json') =>
       convert({ value, expandJson: true }, { payload, contentType: 'text/plain' }).value;
