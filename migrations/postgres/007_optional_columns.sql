@@ -74,6 +74,9 @@ BEGIN
       v_table, {{'claimant_name'}}, array_to_string(v_ours, ', '));
   END LOOP;
 
+  FOR v_name IN SELECT n FROM unnest(v_foreign) n, {{state}} s WHERE s.schema_version < 7 AND n = ANY (v_names) LOOP
+    RAISE INFO 'column % was there already, so it stays the application''s own, and no relay reads it. To get the relay''s, rename it and migrate again', v_name;
+  END LOOP;
   UPDATE {{state}} SET foreign_columns = v_foreign, schema_version = greatest(schema_version, 7)
   WHERE schema_version < 7 OR foreign_columns <> v_foreign;
 END

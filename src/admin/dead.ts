@@ -36,13 +36,28 @@ export function showEvent(
   { eventId, withPayload, signal }: Request & { readonly eventId: string; readonly withPayload: boolean },
 ): Promise<EventDetails> {
   return withAdminStore(driver, { access: 'read', signal }, async (store) => {
-    const event = await store.readEvent({ eventId, withPayload });
+    const keyOf = await keysOf(store, [eventId]);
+    const event = await store.readEvent({ eventId: keyOf(eventId), withPayload });
     if (!event) throw new RequestRefused('UnknownEvent', unknownEvent(eventId));
     return event;
   });
 }
 
 const unknownEvent = (eventId: string): string => `no event has the id "${eventId}"`;
+
+/** An event is named by its key, or by the id that consumers see, unless several share that. */
+async function keysOf(store: AdminStore, ids: readonly string[]): Promise<(id: string) => string> {
+  const keys = await store.findKeys({ ids });
+  for (const [id, several] of keys) {
+    if (several.length === 1) continue;
+    const more = several.length > maxNamedFaults ? ' and more' : '';
+    throw new RequestRefused(
+      'UnknownEvent',
+      `several events have the id "${id}". Name one by its key, oldest first: ${several.slice(0, maxNamedFaults).join(', ')}${more}`,
+    );
+  }
+  return (id) => keys.get(id)?.[0] ?? id;
+}
 
 export interface ResolveRequest extends ChangeRequest<{ readonly matched: number }> {
   /** Named letters make one transaction. Filters make one for each page, and an empty set of them chooses all. */
@@ -118,9 +133,10 @@ async function choose(
 
 /** Refuses the whole list unless the resolution takes each id. Skipping what is skipped already is no error. */
 async function requireAll(store: AdminStore, eventIds: readonly string[], resolution: Resolution): Promise<Page> {
-  const states = await store.readStates({ eventIds });
+  const keyOf = await keysOf(store, eventIds);
+  const states = await store.readStates({ eventIds: eventIds.map(keyOf) });
   const faults = [...new Set(eventIds)].flatMap((id) => {
-    const state = states.get(id);
+    const state = states.get(keyOf(id));
     if (!state) return [unknownEvent(id)];
     const objection = objectionTo(resolution, state);
     return objection ? [`event "${id}" is ${objection}`] : [];
@@ -128,7 +144,7 @@ async function requireAll(store: AdminStore, eventIds: readonly string[], resolu
   if (faults.length > 0) {
     const more = faults.length > maxNamedFaults ? `; and ${faults.length - maxNamedFaults} more` : '';
     throw new RequestRefused(
-      eventIds.every((id) => states.has(id)) ? 'NotDead' : 'UnknownEvent',
+      eventIds.every((id) => states.has(keyOf(id))) ? 'NotDead' : 'UnknownEvent',
       `${faults.slice(0, maxNamedFaults).join('; ')}${more}. Nothing was changed`,
     );
   }

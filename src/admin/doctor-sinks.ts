@@ -34,7 +34,7 @@ export async function checkSinks(request: DoctorRequest, events: readonly Sample
 /** The routes whose topic does not depend on an event. */
 function fixedRoutes({ sinks, routing: { legacy, canonical } }: RelaySpec) {
   const sink = legacy.sink ?? sinks[0]?.name;
-  const catchesAll = legacy.rules.some((rule) => rule.eventType === '*');
+  const catchesAll = legacy.rules.some((rule) => /^\*+$/.test(rule.eventType));
   const templates = [...legacy.rules, ...(catchesAll ? [] : [legacy])].map((rule) => ({
     sink: rule.sink ?? sink,
     topic: rule.topic ?? legacy.topic,

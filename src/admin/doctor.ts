@@ -7,6 +7,7 @@ import type { OutboxRelay } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
 import { checkDelivery } from './doctor-delivery.ts';
 import { judgeOwnership } from './doctor-owner.ts';
+import { judgeRouting } from './doctor-routing.ts';
 import { checkSinks } from './doctor-sinks.ts';
 import type { Request } from './request.ts';
 import { judgeBlockers } from './waits.ts';
@@ -66,6 +67,7 @@ export async function diagnose(driver: Driver, request: DoctorRequest): Promise<
   const events = examination
     ? await checkDatabase(examination, request, report).finally(() => examination.close())
     : [];
+  for (const note of judgeRouting(request.resource.spec, events)) await report({ check: 'routing', ...note });
   for (const finding of await checkSinks(request, events)) await report(finding);
   return { healthy: findings.every(({ level }) => level !== 'fail'), findings };
 }

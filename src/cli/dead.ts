@@ -11,7 +11,7 @@ import type { DeadLetter, Filters, Resolution } from '../outbox/admin-store.ts';
 import { ConfigError } from '../spec/errors.ts';
 import { printableLines, toJson } from '../spec/printable.ts';
 import { type ChangeOptions, onTerminal, type ReportOptions, withDriver } from './admin.ts';
-import { type Cell, counted, table, write } from './terminal.ts';
+import { type Cell, counted, eventName, table, write } from './terminal.ts';
 
 const defaultTableRows = 100;
 
@@ -51,7 +51,7 @@ async function printTable(pages: AsyncIterable<DeadLetterPage>, ifNone: string):
 function letterCells(letter: DeadLetter): Cell[] {
   const occurred = letter.occurredAt.replace(/\.\d+/, '');
   return [
-    letter.eventId,
+    eventName(letter),
     letter.aggregateId,
     letter.eventType,
     occurred,
@@ -67,11 +67,14 @@ export async function deadShow(id: string, options: ReportOptions & { readonly p
   );
   if (options.json) return write(`${toJson(event, 2)}\n`);
   const fields: [string, Cell][] = [
-    ['Event', event.eventId],
+    ['Event', event.shownId],
+    ['Key', event.shownId === event.eventId ? null : event.eventId],
     ['Status', event.skippedAt ? `${event.status} (skipped, not sent)` : event.status],
     ['Aggregate', event.aggregateId],
     ['Type', event.eventType],
     ['Destination', event.logicalDestination],
+    ['Route topic', event.routeTopic],
+    ['Route key', event.routeKey],
     ['Occurred', event.occurredAt],
     ['Correlation id', event.correlationId],
     ['Idempotency key', event.idempotencyKey],
@@ -81,6 +84,7 @@ export async function deadShow(id: string, options: ReportOptions & { readonly p
     ['Published', event.publishedAt],
     ['Skipped', event.skippedAt && `${event.skippedAt} by ${event.skippedBy}: ${event.skipReason}`],
     ['Headers', event.headers],
+    ['Content type', event.contentType],
     [
       'Payload',
       event.payloadBytes === null
@@ -89,9 +93,9 @@ export async function deadShow(id: string, options: ReportOptions & { readonly p
     ],
   ];
   await write(table(fields.filter(([, value]) => value !== null && value !== undefined)));
-  if (event.payload) {
-    await write(`\n${printableLines(event.payload)}\n${event.payloadCutShort ? '(cut short)\n' : ''}`);
-  }
+  if (event.payload) await write(`\n${printableLines(event.payload)}\n`);
+  if (event.payloadBase64) await write(`\nThe bytes, in base64:\n${event.payloadBase64}\n`);
+  if (event.payloadCutShort) await write('(cut short)\n');
 }
 
 export async function deadRetry(

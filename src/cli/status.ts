@@ -5,7 +5,7 @@ import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
 import { printable, toJson } from '../spec/printable.ts';
 import { type ReportOptions, withDriver } from './admin.ts';
-import { ageText, counted, table, write } from './terminal.ts';
+import { ageText, counted, eventName, table, write } from './terminal.ts';
 
 export interface StatusOptions extends ReportOptions {
   readonly watch?: boolean;
@@ -64,7 +64,7 @@ function render(found: OutboxStatus): string {
   if (blocked.length > 0) {
     const rows = blocked.map((each) => [
       each.aggregateId,
-      each.eventId,
+      eventName(each),
       each.status,
       each.attempts,
       each.waitingBehind,

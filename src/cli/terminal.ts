@@ -1,3 +1,4 @@
+import type { DeadLetter } from '../outbox/admin-store.ts';
 import { printable } from '../spec/printable.ts';
 
 /** Waits for a slow reader, so that a long listing does not pile up in memory. */
@@ -16,6 +17,11 @@ export function ageText(seconds: number): string {
   if (whole < 3600) return `${Math.floor(whole / 60)}m${whole % 60}s`;
   if (whole < 86_400) return `${Math.floor(whole / 3600)}h${Math.floor(whole / 60) % 60}m`;
   return `${Math.floor(whole / 86_400)}d${Math.floor(whole / 3600) % 24}h`;
+}
+
+/** The id that consumers see, with the row's key where that is another. */
+export function eventName({ eventId, shownId }: Pick<DeadLetter, 'eventId' | 'shownId'>): string {
+  return shownId === eventId ? eventId : `${shownId} (key ${eventId})`;
 }
 
 export type Cell = string | number | null | undefined;

@@ -1,6 +1,7 @@
 import { ConfigError } from '../spec/errors.ts';
 import { printable, toJson } from '../spec/printable.ts';
 import { api } from '../spec/schema.ts';
+import { unreachableRules } from '../spec/unreachable-rules.ts';
 import { describeInvalid, type ManifestOptions, readEntries } from './manifest.ts';
 
 export interface ValidateOptions extends ManifestOptions {
@@ -17,10 +18,19 @@ export async function validate(options: ValidateOptions): Promise<void> {
   if (options.json) {
     printJson({
       valid: invalid.length === 0,
-      resources: entries.map(({ name, line, resource, problems }) => ({ name, line, valid: !!resource, problems })),
+      resources: entries.map(({ name, line, resource, problems }) => {
+        const warnings = resource ? unreachableRules(resource.spec) : [];
+        return { name, line, valid: !!resource, problems, ...(warnings.length > 0 && { warnings }) };
+      }),
     });
   } else {
-    for (const { resource, name } of entries) if (resource) console.log(printable(`${api.kind} "${name}" is valid`));
+    for (const { resource, name } of entries) {
+      if (!resource) continue;
+      console.log(printable(`${api.kind} "${name}" is valid`));
+      for (const { path, message, fix } of unreachableRules(resource.spec)) {
+        console.log(printable(`  warning: ${path}: ${message}: ${fix}`));
+      }
+    }
   }
   if (invalid.length > 0)
     throw new ConfigError(invalid.map((entry) => describeInvalid(options.file, entry)).join('\n'));

@@ -33,7 +33,10 @@ export interface Ownership {
 
 /** Times are RFC 3339 in UTC. Long texts are cut short, since a row may be dead because one of them is huge. */
 export interface DeadLetter {
+  /** The row's key. */
   readonly eventId: string;
+  /** The id that consumers see. It differs from the key only where a capture has mapped one. */
+  readonly shownId: string;
   readonly aggregateId: string;
   readonly eventType: string;
   readonly occurredAt: string;
@@ -69,6 +72,9 @@ export interface EventDetails extends DeadLetter {
   readonly correlationId: string;
   readonly idempotencyKey: string;
   readonly logicalDestination: string | null;
+  readonly routeTopic: string | null;
+  readonly routeKey: string | null;
+  readonly contentType: string | null;
   readonly payloadBytes: number | null;
   readonly publishedAt: string | null;
   readonly skippedAt: string | null;
@@ -76,6 +82,8 @@ export interface EventDetails extends DeadLetter {
   readonly skipReason: string | null;
   readonly headers?: string | null;
   readonly payload?: string | null;
+  /** A binary payload. */
+  readonly payloadBase64?: string | null;
   readonly payloadCutShort?: boolean;
 }
 
@@ -162,6 +170,11 @@ export interface AdminStore {
   }): Promise<{ readonly total: number; readonly letters: Held<DeadLetter> }>;
   /** The ids of the dead letters that match now. One that dies later is not among them. */
   findDead(query: { readonly filters: Filters }): Promise<Held<{ readonly eventId: string }>>;
+  /**
+   * For each id that is no row's key, the keys of the first few events that consumers see under it. Published events
+   * count only where no other has the id. Any other id has no entry.
+   */
+  findKeys(query: { readonly ids: readonly string[] }): Promise<ReadonlyMap<string, readonly string[]>>;
   /** One event, whatever its status. Its payload and headers leave the database only if asked for. */
   readEvent(query: { readonly eventId: string; readonly withPayload: boolean }): Promise<EventDetails | undefined>;
   /** By the ids as they were given. An id that names no event has no entry. */

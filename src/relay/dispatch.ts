@@ -14,7 +14,7 @@ import { tuning } from './tuning.ts';
 /** What is still needed of a row once its message is made. Its content would otherwise be held twice. */
 type Remembered = Pick<
   Row,
-  'eventId' | 'aggregateId' | 'correlationId' | 'bytes' | 'attempts' | 'writtenAt' | 'ageMs' | 'spared'
+  'eventId' | 'shownId' | 'aggregateId' | 'correlationId' | 'bytes' | 'attempts' | 'writtenAt' | 'ageMs' | 'spared'
 >;
 
 /** A claimed row, ready to send, or with the outcome that it has without being sent. */
@@ -63,8 +63,8 @@ export function createDispatch(resource: OutboxRelay, sinks: readonly SinkHealth
       return typeof found === 'string' ? unrouted : sinkOf(found).topic(found.topic);
     },
     prepare(whole) {
-      const { eventId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared } = whole;
-      const row = { eventId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared };
+      const { eventId, shownId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared } = whole;
+      const row = { eventId, shownId, aggregateId, correlationId, bytes, attempts, writtenAt, ageMs, spared };
       try {
         assertSound(whole, spec.delivery.maxEventBytes);
         const found = route(whole, whole.canonical?.logical_destination ?? null);

@@ -47,7 +47,8 @@ export function createFailures({ store, settings, recorder, problems, log, rando
     recorder.record(claim, failure);
     for (const pardoned of verdict?.pardoned ?? []) void pardon(pardoned);
 
-    const fields = { event_id: row.eventId, correlation_id: row.correlationId, sink: via?.name, cause: failure.cause };
+    const ids = { event_id: row.eventId, ...(row.shownId !== row.eventId && { shown_id: row.shownId.slice(0, 200) }) };
+    const fields = { ...ids, correlation_id: row.correlationId, sink: via?.name, cause: failure.cause };
     const attempt = row.attempts + 1;
     if (failure.status === 'DEAD') {
       log.error({ ...errorCodes.deadLetter, ...fields, attempt }, 'an event is DEAD, and blocks its aggregate');

@@ -55,7 +55,7 @@ export const goodCases: Record<string, Fields> = {
   'SASL in the clear, by choice': { [`${kafka}.sasl`]: sasl, [`${kafka}.allowPlaintext`]: true },
   'mutual TLS': { [`${kafka}.tls`]: { caConfigMapRef: ref, certSecretRef: ref, keySecretRef: ref } },
   'an IPv6 broker': { [`${kafka}.brokers`]: ['[::1]:65535'] },
-  'a signed webhook': http({ url: 'https://[::1]:8443/é/{topic}?t={topic}', headers: [bearer], signingSecretRef: ref }),
+  'a signed webhook': http({ url: 'https://[::1]:8443/é/{topic}?t={key}', headers: [bearer], signingSecretRef: ref }),
   'a secret header in the clear, by choice': http({ url: 'http://hook', headers: [bearer], allowPlaintext: true }),
   'a webhook at an IPv4 address': http({ url: 'http://10.0.0.255:8080/v1.2' }),
   'numbers in host names': nats({ servers: ['10.0.0.1', 'nats://10.0.0.256.example:4222', 'nats-0', '[::1]:4222'] }),
@@ -218,7 +218,7 @@ export const badCases: Record<string, BadCase> = {
   ...Object.fromEntries(
     ['https://u:p@hook', 'https://{topic}.hook', 'https://hook/{id}', 'https://hook/a#b', 'hook:80'].map((url) => [
       `the URL ${url}`,
-      bad('spec.sinks.0.http.url', http({ url }), 'only {topic} may be in braces'),
+      bad('spec.sinks.0.http.url', http({ url }), 'only {topic} and {key} may be in braces'),
     ]),
   ),
   ...Object.fromEntries(

@@ -9,14 +9,16 @@ const seeded = { seed: 7, numRuns: 500 };
 const awkward = fc.constantFrom(...'./\\%2eE?#@:;& "\r\n\0é🧾\u202e\u009b');
 const text = fc.oneof(fc.string({ unit: awkward, maxLength: 6 }), fc.string({ unit: 'binary' }));
 
-test('a topic is refused, or changes nothing in a URL but its own place', () => {
-  const target = parseTarget('https://hook.example/in/{topic}/x?t={topic}&k=1');
+test.each(['topic', 'key'])('a %s is refused, or changes nothing in a URL but its own place', (name) => {
+  const other = name === 'topic' ? 'key' : 'topic';
+  const target = parseTarget(`https://hook.example/in/{${name}}/x?t={${name}}&k={${other}}`);
+  const path = (value) => (name === 'topic' ? target.path(value, '1') : target.path('1', value));
   const property = fc.property(text, (topic) => {
     if (/^\.{0,2}($|;)/.test(topic)) {
-      expect(() => target.path(topic)).toThrow(Unfit);
+      expect(() => path(topic)).toThrow(Unfit);
       return;
     }
-    const url = new URL(target.path(topic), target.url);
+    const url = new URL(path(topic), target.url);
     expect(url.host).toBe('hook.example');
     expect(url.pathname.split('/').map(decodeURIComponent)).toEqual(['', 'in', topic, 'x']);
     expect(Object.fromEntries(url.searchParams)).toEqual({ t: topic, k: '1' });

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { identityOf } from '../../src/spec/identity.ts';
 import { checkResource } from '../../src/spec/parse.ts';
 import { compilePattern, compileTemplate } from '../../src/spec/template.ts';
+import { unreachableRules } from '../../src/spec/unreachable-rules.ts';
 import { manifest } from '../support/manifest-cases.ts';
 
 const seeded = { seed: 1, numRuns: 2000 };
@@ -50,4 +52,28 @@ test('a pattern matches what the regular expression of it matches', () => {
     }),
     { ...seeded, numRuns: 20_000 },
   );
+});
+
+test('a rule is named exactly if no event type reaches it', () => {
+  // Long enough for any of the patterns, and with a letter that none of them has.
+  const types = [''];
+  for (const type of types) if (type.length < 4) types.push(...['a', 'b', 'z'].map((letter) => type + letter));
+  const pattern = fc.string({ unit: fc.constantFrom('a', 'b', '*'), minLength: 1, maxLength: 4 });
+  const property = fc.property(fc.array(pattern, { maxLength: 4 }), (patterns) => {
+    const reached = new Set(types.map((type) => patterns.findIndex((each) => compilePattern(each)(type))));
+    const rules = patterns.map((eventType) => ({ eventType }));
+    expect(unreachableRules({ routing: { legacy: { rules } } }).map(({ path }) => path)).toEqual(
+      patterns.flatMap((_, index) => (reached.has(index) ? [] : `spec.routing.legacy.rules[${index}]`)),
+    );
+  });
+  fc.assert(property, { ...seeded, numRuns: 500 });
+});
+
+test("a stream's hash is the stored one, with the former defaults written in or left out", () => {
+  const sinks = [{ name: 'events', kafka: { brokers: ['kafka:9092'] } }];
+  const streamOf = (legacy) =>
+    identityOf(checkResource(manifest({ 'spec.sinks': sinks, 'spec.routing': { legacy } })).resource).stream;
+  for (const legacy of [{}, { topic: '{eventType}', key: '{aggregateId}' }])
+    expect(streamOf(legacy)).toBe('fc4e3c9941ea42d5');
+  expect(streamOf({ topic: 'orders' })).not.toBe('fc4e3c9941ea42d5');
 });

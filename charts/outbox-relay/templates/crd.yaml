@@ -802,12 +802,12 @@ spec:
                             fieldPath: .url
                         properties:
                           url:
-                            description: Where each event is posted. `{topic}`, in the path or the query, stands for its topic.
+                            description: Where each event is posted. In the path or the query, `{topic}` and `{key}` stand for the topic and the key that its route gives it.
                             type: string
                             maxLength: 2048
                             x-kubernetes-validations:
-                              - rule: self.matches("^https?:\\/\\/([-._a-zA-Z0-9]+|\\[[0-9a-fA-F:.]+\\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?([/?]([^\\x00-\\x20\\x7f{}#\\\\]|\\{topic\\})*)?$")
-                                message: write an http:// or https:// URL with no credentials, spaces or "#"; only {topic} may be in braces, after the host
+                              - rule: self.matches("^https?:\\/\\/([-._a-zA-Z0-9]+|\\[[0-9a-fA-F:.]+\\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?([/?]([^\\x00-\\x20\\x7f{}#\\\\]|\\{(topic|key)\\})*)?$")
+                                message: write an http:// or https:// URL with no credentials, spaces or "#"; only {topic} and {key} may be in braces, after the host
                               - rule: "!self.matches('^([a-z]+://)?([-._a-zA-Z0-9]*[.])?([0-9]+|0[xX][0-9a-fA-F]*)[.]?([:/?]|$)') || self.matches('^([a-z]+://)?((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([:/?]|$)')"
                                 message: "write a valid host name or IP address: IPv4 is four numbers from 0 to 255, with no leading zeros"
                           headers:

@@ -25,7 +25,7 @@ export function createHttpSink(spec: HttpSpec, { credentials, publishTimeoutMs, 
   const connections = new Connections(target.url, spec, credentials, Math.min(CONNECT_TIMEOUT_MS, publishTimeoutMs));
 
   async function prepare(message: Message) {
-    const path = target.path(message.topic);
+    const path = target.path(message.topic, message.key);
     const headers = messageHeaders(message);
     const body = bodyOf(message);
     const { headers: own, signingKeys } = await secrets();
@@ -68,7 +68,7 @@ export function createHttpSink(spec: HttpSpec, { credentials, publishTimeoutMs, 
 
     async checkTopic(topic) {
       try {
-        target.path(topic);
+        target.path(topic, 'any');
         return undefined;
       } catch (error) {
         return messageOf(error);

@@ -4,9 +4,9 @@ import { matching, secretRef, tls } from '../../spec/fields.ts';
 import { exactlyOneOf, withRules } from '../../spec/rules.ts';
 
 const url = matching(
-  new RegExp(`^https?://${hostPattern}(:${portPattern})?([/?]([^\\x00-\\x20\\x7f{}#\\\\]|\\{topic\\})*)?$`),
+  new RegExp(`^https?://${hostPattern}(:${portPattern})?([/?]([^\\x00-\\x20\\x7f{}#\\\\]|\\{(topic|key)\\})*)?$`),
   2048,
-  'write an http:// or https:// URL with no credentials, spaces or "#"; only {topic} may be in braces, after the host',
+  'write an http:// or https:// URL with no credentials, spaces or "#"; only {topic} and {key} may be in braces, after the host',
 );
 
 const setByTheRelay =
@@ -48,7 +48,7 @@ const headers = withRules(z.array(header).max(16), {
 export const httpSchema = withRules(
   z.strictObject({
     url: withRules(url, urlHost).describe(
-      'Where each event is posted. `{topic}`, in the path or the query, stands for its topic.',
+      'Where each event is posted. In the path or the query, `{topic}` and `{key}` stand for the topic and the key that its route gives it.',
     ),
     headers: headers.default([]).describe('Headers for every request. A row cannot override them.'),
     signingSecretRef: secretRef

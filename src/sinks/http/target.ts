@@ -8,27 +8,35 @@ const VANISHING_SEGMENT = /^(\.|%2e){0,2}($|;|%3b)/i;
 
 export interface Target {
   readonly url: URL;
-  /** The path and query for `topic`. Throws Unfit if it would change the URL's other segments. */
-  path(topic: string): string;
+  /** The path and query for a topic and a key. Throws Unfit if either would change the URL's other segments. */
+  path(topic: string, key: string): string;
 }
 
 export function parseTarget(template: string): Target {
-  // The URL parser would escape the braces, so a word that it leaves alone stands in for the topic.
+  // The URL parser would escape the braces, so words that it leaves alone stand in for them.
   const mark = randomUUID();
-  const url = URL.parse(template.replaceAll('{topic}', mark));
+  const url = URL.parse(template.replace(/\{(topic|key)\}/g, `${mark}$1`));
   if (!url) throw new ConfigError("the host in an http sink's url is not a valid name or address");
-  const parts = (url.pathname + url.search).split(mark);
+  const placeholder = new RegExp(`${mark}(topic|key)`, 'g');
+  const whole = url.pathname + url.search;
+  const isFixed = !whole.includes(mark);
   const segments = url.pathname.split('/').filter((segment) => segment.includes(mark));
   return {
     url,
-    path(topic) {
-      if (parts.length === 1) return parts.join('');
-      checkUnicode('the topic', topic);
-      const escaped = encodeURIComponent(topic);
-      if (segments.some((segment) => VANISHING_SEGMENT.test(segment.replaceAll(mark, escaped)))) {
-        throw new Unfit(`topic ${quoted(topic)} cannot be a segment of a URL's path`);
+    path(topic, key) {
+      if (isFixed) return whole;
+      const fill = (text: string): string =>
+        text.replace(placeholder, (_match, name: 'topic' | 'key') => {
+          const value = name === 'topic' ? topic : key;
+          checkUnicode(`the ${name}`, value);
+          return encodeURIComponent(value);
+        });
+      const vanishing = segments.find((segment) => VANISHING_SEGMENT.test(fill(segment)));
+      if (vanishing !== undefined) {
+        const what = vanishing.includes(`${mark}key`) ? `key ${quoted(key)}` : `topic ${quoted(topic)}`;
+        throw new Unfit(`${what} cannot be a segment of a URL's path`);
       }
-      return parts.join(escaped);
+      return fill(whole);
     },
   };
 }

@@ -50,6 +50,7 @@ export default function deadLetterCases({ createOutbox }: Harness) {
     const driver = await outbox.driver();
     const letter = {
       eventId: 'a1',
+      shownId: 'a1',
       aggregateId: 'a',
       eventType: 'order.placed',
       occurredAt,

@@ -10,7 +10,7 @@ const claimedIds = ({ claimed }) => (claimed?.rows ?? []).map(({ eventId }) => e
 const named = ({ heads }) => heads.map(({ aggregateId }) => aggregateId);
 
 /** Shows the stores a lone event, from which they conclude that claiming in passing will pay. */
-async function showLoneEvent(outbox, ...stores) {
+export async function showLoneEvent(outbox, ...stores) {
   await outbox.add('first');
   for (const store of stores) {
     await store.findDue(beginning);

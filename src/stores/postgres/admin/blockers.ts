@@ -13,7 +13,7 @@ const blocking = (admin: Admin): string => `
   FROM ${unpublished(admin)} AND ${waitOf} IS NOT NULL ORDER BY 1, ${orderOf(admin, 'e')}`;
 
 /** Of the row `e`. */
-const blockerColumns = (admin: Admin): string => `${letterColumns}, e.status::text, ${waitOf} AS "waitsFor",
+const blockerColumns = (admin: Admin): string => `${letterColumns(admin)}, e.status::text, ${waitOf} AS "waitsFor",
   CASE WHEN e.status <> 'IN_FLIGHT' AND ${waitOf} IN ('retry', 'schedule') THEN ${timeText('e.next_attempt_at')} END AS "nextAttemptAt",
   ${waitingBehind(admin)} AS "waitingBehind"`;
 

@@ -8,6 +8,7 @@ import { type Right, readRights } from '../rights.ts';
 import { checkSchema, migrationMend, tableInfo } from '../schema.ts';
 import { readBlockers } from './blockers.ts';
 import { listDead, readEvent } from './dead-letters.ts';
+import { findKeys } from './keys.ts';
 import { lockReplay, replaySuffixes } from './replay.ts';
 import { pinTimes, planReplay } from './replay-plan.ts';
 import { findDead, readStates, resolveDead } from './resolve.ts';
@@ -63,6 +64,7 @@ export async function openAdminStore(
       return { total, letters: inSteps(letters) };
     },
     findDead: async ({ filters }) => inSteps(await step(() => findDead(admin, filters))),
+    findKeys: ({ ids }) => step(() => findKeys(admin, ids)),
     readEvent: ({ eventId, withPayload }) => step(() => readEvent(admin, eventId, withPayload)),
     readStates: ({ eventIds }) => step(() => readStates(admin, eventIds)),
     resolveDead: ({ eventIds, resolution }) =>

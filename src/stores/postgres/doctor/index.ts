@@ -11,6 +11,7 @@ import { readOwnerRecord } from '../owner-record.ts';
 import { readRights } from '../rights.ts';
 import { checkTable, migrationMend } from '../schema.ts';
 import { mark } from '../vanished/window.ts';
+import { checkColumns } from './columns.ts';
 import { readDueHeads, watchForDelivery } from './delivery.ts';
 import { checkLocks } from './locks.ts';
 import { checkRival } from './rival.ts';
@@ -63,6 +64,7 @@ export async function openExamination(
 
     const reaps = reaper.enabled && (!admin.schema.adopted || reaper.retention !== undefined);
     yield check('rights', () => checkRights(admin, reaps));
+    yield check('columns', () => checkColumns(admin, runMigrate));
     yield check('indexes', () => checkIndexes(admin));
     yield check('order', () => checkOrder(admin, runMigrate));
     yield check('updates', () => checkUpdates(admin));
