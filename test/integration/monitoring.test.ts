@@ -81,7 +81,12 @@ test('the dashboard and the alerts tell the truth about real relays, across a ch
 
   // One aggregate has been blocked for an hour, with two events behind the dead one.
   const inserted_at = new Date(Date.now() - 3_600_000);
-  const dead = await outbox.insert({ event_type: 'odd "type"\\\n', payload: 'not JSON', inserted_at });
+  const dead = await outbox.insert({
+    event_type: 'odd "type"\\\n',
+    payload: 'not JSON',
+    inserted_at,
+    next_attempt_at: inserted_at,
+  });
   await outbox.insert();
   await outbox.insert();
   const blocked = {

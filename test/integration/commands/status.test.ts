@@ -16,7 +16,12 @@ test('shows the backlog, the lag, what blocks each aggregate, and who holds the 
   });
 
   const hourAgo = new Date(Date.now() - 3_600_000);
-  await outbox.add('a1', { payload: '{MARKER', event_type: 'bell\x07', inserted_at: hourAgo });
+  await outbox.add('a1', {
+    payload: '{MARKER',
+    event_type: 'bell\x07',
+    inserted_at: hourAgo,
+    next_attempt_at: hourAgo,
+  });
   await outbox.add('b1', { status: 'FAILED', last_error: 'UNAVAILABLE: no route', next_attempt_at: '2099-01-01Z' });
   await outbox.add('a2 a3 c1');
   const relay = await outbox.start();
