@@ -70,6 +70,8 @@ export interface Resolved {
   readonly matched: number;
   /** Less than `matched` where a relay or another person dealt with an event meanwhile. */
   readonly changed: number;
+  /** Present if a retry has left captured rows that could not be mapped. */
+  readonly unmapped?: number;
 }
 
 /** Retries or skips dead letters. A skip by id also takes an event that waits for a retry or its scheduled time. */
@@ -78,6 +80,7 @@ export function resolveDeadLetters(driver: Driver, request: ResolveRequest): Pro
   return withAdminStore(driver, { access: 'write', signal }, async (store) => {
     const { matched, pages } = await choose(store, request);
     let changed = 0;
+    let unmapped = 0;
     if (matched > 0 && !dryRun) {
       await requireConsent(request, { matched });
       for await (const page of pages) {
@@ -86,10 +89,12 @@ export function resolveDeadLetters(driver: Driver, request: ResolveRequest): Pro
         changed += done;
         if (resolution.kind === 'skip' && done < eventIds.length)
           changed += await skipAfterSends(store, eventIds, request);
+        if (resolution.kind === 'retry' && done < eventIds.length)
+          unmapped += [...(await store.readStates({ eventIds })).values()].filter((state) => state.unmapped).length;
         request.onProgress?.({ done: changed, total: matched });
       }
     }
-    return { dryRun, matched, changed };
+    return { dryRun, matched, changed, ...(unmapped > 0 && { unmapped }) };
   });
 }
 
@@ -153,8 +158,11 @@ async function requireAll(store: AdminStore, eventIds: readonly string[], resolu
   return [...byStoredId.values()].filter(({ skipped }) => !skipped);
 }
 
+export const unmappedMend = 'could not be mapped: mend the table or spec.capture, or use dead skip';
+
 function objectionTo({ kind }: Resolution, state: EventState): string | undefined {
   const { status, skipped, waitsFor } = state;
+  if (kind === 'retry' && status === 'DEAD' && state.unmapped) return `a captured row that ${unmappedMend}`;
   if (kind === 'retry') return status === 'DEAD' ? undefined : `${skipped ? 'skipped' : status}, not DEAD`;
   if (skipped || maySkip(state)) return undefined;
   // To lift that hold could leave the aggregate on an older event.

@@ -5,6 +5,7 @@ import {
   type ResolveRequest,
   resolveDeadLetters,
   showEvent,
+  unmappedMend,
 } from '../admin/dead.ts';
 import { hasFilters } from '../admin/request.ts';
 import type { DeadLetter, Filters, Resolution } from '../outbox/admin-store.ts';
@@ -129,13 +130,14 @@ async function resolve(
   const verb = resolution.kind;
   const { noun, done, question } = wording[verb];
   const terminal = onTerminal<{ matched: number }>(options, noun, (scope) => question(counted(scope.matched, noun)));
-  const { dryRun, matched, changed } = await withDriver(options, (driver) =>
+  const { dryRun, matched, changed, unmapped } = await withDriver(options, (driver) =>
     resolveDeadLetters(driver, { letters, resolution, ...terminal }),
   );
-  if (options.json) return write(`${toJson({ dryRun, matched, changed })}\n`);
+  if (options.json) return write(`${toJson({ dryRun, matched, changed, unmapped })}\n`);
   if (matched === 0) return write(`No ${noun} to ${verb}.\n`);
   if (dryRun) return write(`Would ${verb} ${counted(matched, noun)}. Nothing was changed.\n`);
-  const others =
-    changed < matched ? ` A relay or another person dealt with the other ${matched - changed} meanwhile.` : '';
-  await write(`${done} ${counted(changed, noun)}.${others}\n`);
+  const gone = matched - changed - (unmapped ?? 0);
+  const others = gone > 0 ? ` A relay or another person dealt with the other ${gone} meanwhile.` : '';
+  const kept = unmapped ? ` Still DEAD: ${counted(unmapped, 'captured row')} that ${unmappedMend}.` : '';
+  await write(`${done} ${counted(changed, noun)}.${kept}${others}\n`);
 }

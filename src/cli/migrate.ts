@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { NotAccepting } from '../outbox/driver.ts';
+import { ConfigError } from '../spec/errors.ts';
 import { printable } from '../spec/printable.ts';
 import { withDriver } from './admin.ts';
 import type { ConfigOptions } from './config.ts';
@@ -8,6 +9,7 @@ import { writeTerminationLog } from './termination-log.ts';
 export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;
   readonly check?: boolean;
+  readonly removeCapture?: boolean;
   /** In milliseconds. */
   readonly wait: number;
 }
@@ -17,10 +19,18 @@ const say = (message: string): void => console.log(printable(message));
 export function migrate(options: MigrateFlags): Promise<void> {
   return withDriver(options, async (driver, { spec }) => {
     const migrator = await driver.createMigrator();
-    if (options.print) return console.log(migrator.script());
+    if (options.print) return console.log(options.removeCapture ? migrator.removalScript() : migrator.script());
 
     // As a container's first process, Node would ignore the signal. A migration may stop at any point.
     process.once('SIGTERM', () => process.exit(143));
+    if (options.removeCapture) {
+      if (spec.database.migrations === 'External') {
+        throw new ConfigError(
+          'database.migrations is External: run the SQL of migrate --remove-capture --print yourself',
+        );
+      }
+      return onceAccepted(options.wait, () => migrator.removeCapture({ onProgress: say }));
+    }
     // The operator leaves `suspend` out of the manifest, and tells its Job in this way.
     const suspended = spec.suspend || process.env.OUTBOX_RELAY_SUSPENDED === 'true';
     const { name, schemaVersion, adopted } = await onceAccepted(options.wait, async () => {

@@ -47,9 +47,12 @@ export function createProgram(): Command {
     });
 
   withManifest(program.command('migrate'))
-    .description('create the outbox table, or adopt the one that is there')
+    .description('create the outbox table, or adopt the one that is there, and install its capture')
     .option('--print', 'print the SQL instead of running it; needs no database')
     .option('--check', 'change nothing, and fail unless a relay could run on the table')
+    .addOption(
+      new Option('--remove-capture', "take the capture's triggers off the application's table").conflicts('check'),
+    )
     .addOption(
       new Option('--wait <duration>', 'how long to wait for a database that takes no connections yet')
         .argParser(parseDuration)

@@ -95,6 +95,8 @@ export interface EventState {
   readonly waitsFor: Wait | null;
   /** It is IN_FLIGHT, and its claim has not run out. */
   readonly beingSent: boolean;
+  /** It is a captured row that could not be mapped, and so there is nothing to send yet. */
+  readonly unmapped: boolean;
 }
 
 /** What becomes of a dead letter. */

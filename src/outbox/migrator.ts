@@ -6,14 +6,18 @@ export interface Migrator {
   /** The SQL of every migration, for a person or another tool to run. It needs no database. */
   script(): string;
   /**
-   * Creates or adopts the table. It is safe to run twice, at once, or after an interruption, and it leaves alone a
-   * table that a later release has migrated.
+   * Creates or adopts the table, and installs its capture. It is safe to run twice, at once, or after an interruption,
+   * and it leaves alone a table that a later release has migrated.
    */
   migrate(options?: {
     readonly onProgress?: (message: string) => void;
     /** No relay follows at once. By default, as the spec says. */
     readonly suspended?: boolean;
   }): Promise<void>;
+  /** The SQL of `removeCapture`. It needs no database. */
+  removalScript(): string;
+  /** Stops the copying of new rows into the relay's table. The copies that are there stay. */
+  removeCapture(options?: { readonly onProgress?: (message: string) => void }): Promise<void>;
   /** Changes nothing, and throws a SchemaFault unless a relay could run on the table. */
   check(): Promise<TableInfo>;
   /** What a person should know before the first relay runs on a table that has passed `check`. */

@@ -1,4 +1,5 @@
 import type { EventState, Filters, Held, Resolution } from '../../../outbox/admin-store.ts';
+import { isUnmapped } from '../capture/held.ts';
 import { dueAnewStatement } from '../due-anew.ts';
 import { waitOf } from '../waits.ts';
 import { keyOf } from './dead-letters.ts';
@@ -19,7 +20,8 @@ export async function readStates(admin: Admin, ids: readonly string[]): Promise<
   const { session, names, schema } = admin;
   const { rows } = await session.query(
     `SELECT event_id::text AS "eventId", status::text, status = 'PUBLISHED' AND skipped_at IS NOT NULL AS skipped,
-       ${waitOf} AS "waitsFor", (status = 'IN_FLIGHT' AND next_attempt_at > now()) IS TRUE AS "beingSent"
+       ${waitOf} AS "waitsFor", (status = 'IN_FLIGHT' AND next_attempt_at > now()) IS TRUE AS "beingSent",
+       ${isUnmapped(schema.catalog)} AS unmapped
      FROM ${names.table} e WHERE event_id = ANY ($1::${schema.eventIdType}[])`,
     [ids.map((id) => keyOf(admin, id))],
   );
@@ -55,7 +57,8 @@ export async function resolveDead(admin: Admin, ids: readonly string[], resoluti
   const { rows } = await session.query(
     `WITH resolved AS (
        UPDATE ${names.table} e SET claim_token = NULL, ${assignments}
-       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND ${takes[resolution.kind]} RETURNING aggregate_id
+       WHERE event_id = ANY ($1::${schema.eventIdType}[]) AND ${takes[resolution.kind]}
+         AND NOT ${resolution.kind === 'retry' ? isUnmapped(schema.catalog) : 'false'} RETURNING aggregate_id
      )
      SELECT count(*)::int AS count, array_agg(DISTINCT aggregate_id::text) AS aggregates FROM resolved`,
     [ids, ...values],

@@ -24,21 +24,13 @@ export interface MigrateOptions extends Target {
  * run changes nothing, and finishes or mends whatever the first did not.
  */
 export async function migrate(client: Queryable, options: MigrateOptions): Promise<Schema> {
-  const { names, ordering, progress } = options;
-  const restoreSettings = await pinSettings(client);
-  const key = [`outbox-relay migrate ${names.table}`];
-  // A session that blocked on the lock would hold a snapshot, which the holder's index build would wait for.
-  for (let tries = 0; ; tries++) {
-    const { rows } = await client.query('SELECT pg_try_advisory_lock(hashtextextended($1, 0)) AS held', key);
-    if (rows[0]?.held) break;
-    if (tries === 0) progress?.('waiting for another migration of this table');
-    await sleep(250);
-  }
-  try {
+  const { names, ordering, progress, capture } = options;
+  return exclusively(client, options, async () => {
     // What a later release has migrated is not this one's to mend.
     const version = await versionOf(client, names);
     if (version <= requiredVersion) {
       if (version > 0) await refuseAltered(client, names, version);
+      for (const step of capture?.before ?? []) await runStep(client, step, options);
       const indexed = await readIndexed(client, names);
       for (const step of readMigrations(options, indexed).flatMap((migration) => migration.steps)) {
         if (step.index) {
@@ -53,8 +45,35 @@ export async function migrate(client: Queryable, options: MigrateOptions): Promi
         }
         await runStep(client, step, options);
       }
+      for (const step of capture?.after ?? []) await runStep(client, step, options);
     }
-    return await checkSchema(client, names, ordering);
+    return checkSchema(client, names, ordering);
+  });
+}
+
+/** Runs steps that are no migration, under the same lock. */
+export function runSteps(client: Queryable, steps: readonly Step[], options: MigrateOptions): Promise<void> {
+  return exclusively(client, options, async () => {
+    for (const step of steps) await runStep(client, step, options);
+  });
+}
+
+async function exclusively<T>(
+  client: Queryable,
+  { names, progress }: MigrateOptions,
+  work: () => Promise<T>,
+): Promise<T> {
+  const restoreSettings = await pinSettings(client);
+  const key = [`outbox-relay migrate ${names.table}`];
+  // A session that blocked on the lock would hold a snapshot, which the holder's index build would wait for.
+  for (let tries = 0; ; tries++) {
+    const { rows } = await client.query('SELECT pg_try_advisory_lock(hashtextextended($1, 0)) AS held', key);
+    if (rows[0]?.held) break;
+    if (tries === 0) progress?.('waiting for another migration of this table');
+    await sleep(250);
+  }
+  try {
+    return await work();
   } finally {
     // If these fail, the session has ended and taken its lock with it.
     await client.query('SELECT pg_advisory_unlock(hashtextextended($1, 0))', key).catch(() => {});
@@ -112,7 +131,8 @@ async function runStep(client: Queryable, step: Step, options: MigrateOptions): 
         });
       }
     }
-    const waiting = `${options.names.table} is in use by ${await lockHolder(client, options.names)}`;
+    const table = step.locks ?? options.names.table;
+    const waiting = `${table} is in use by ${await lockHolder(client, table)}`;
     if (performance.now() > deadline) {
       throw new DatabaseFault('TableInUse', `could not ${step.title}: ${waiting}. End it, and migrate again`);
     }
@@ -122,13 +142,13 @@ async function runStep(client: Queryable, step: Step, options: MigrateOptions): 
   }
 }
 
-async function lockHolder(client: Queryable, names: Names): Promise<string> {
+async function lockHolder(client: Queryable, table: string): Promise<string> {
   const { rows } = await client.query(
     `SELECT l.pid, a.usename FROM pg_locks l LEFT JOIN pg_stat_activity a ON a.pid = l.pid
-     WHERE l.relation = to_regclass($1) AND l.granted
+     WHERE (l.relation = to_regclass($1) OR pg_partition_root(l.relation) = to_regclass($1)) AND l.granted
        AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
      ORDER BY l.pid IS NOT NULL, a.xact_start NULLS FIRST LIMIT 1`,
-    [names.table],
+    [table],
   );
   const [holder] = rows;
   if (!holder) return 'another transaction';

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import pg from 'pg';
+import type { CaptureSteps } from '../capture/install.ts';
 import { type Indexed, onGeneratedColumns, onPlainColumns } from '../indexed.ts';
 import { type IndexKind, indexDefinition, indexKinds, indexName } from '../indexes.ts';
 import type { Names } from '../names.ts';
@@ -11,6 +12,7 @@ export interface Target {
   readonly ordering: Ordering;
   /** The role that the relay connects as, where another one migrates. */
   readonly relayRole?: string | undefined;
+  readonly capture?: CaptureSteps;
 }
 
 export interface Migration {
@@ -26,6 +28,8 @@ export interface Step {
   /** The index that it builds, if it builds one. */
   readonly index: IndexKind | undefined;
   readonly sql: string;
+  /** The table whose lock it may have to wait for, if that is not the outbox. */
+  readonly locks?: string | undefined;
 }
 
 const directory = new URL('../../../../migrations/postgres/', import.meta.url);
@@ -93,7 +97,14 @@ function placeholders({ names, ordering, relayRole }: Target, indexed: Indexed):
 
 /** The whole script, for psql or to be cut into another tool's files. */
 export function printMigrations(target: Target): string {
-  return readMigrations(target, onPlainColumns)
+  const { before = [], after = [] } = target.capture ?? {};
+  return [
+    { file: 'before the migrations', transactional: true, steps: before },
+    ...readMigrations(target, onPlainColumns),
+    // In one transaction the writers would wait until its end.
+    { file: 'spec.capture', transactional: false, steps: after },
+  ]
+    .filter(({ steps }) => steps.length > 0)
     .map(({ file, transactional, steps }) => {
       const how = transactional ? 'may run in a transaction' : 'NO TRANSACTION: run each statement on its own';
       return [`-- ==== ${file} (${how})`, ...steps.map((step) => `-- ${step.title}\n${step.sql}`)].join('\n\n');

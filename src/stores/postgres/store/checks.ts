@@ -4,6 +4,9 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { sameColumnsCondition, unchangedCondition } from '../assumptions/unchanged.ts';
 import { NumberingFault } from '../assumptions/writes.ts';
+import { isCaptured, notHeldCondition } from '../capture/held.ts';
+import { createMender } from '../capture/mender.ts';
+import { checkCaptureInstalled } from '../capture/record.ts';
 import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
 import { checkSchema, migrationMend } from '../schema.ts';
@@ -46,6 +49,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
     hasDueIndex: true,
     encoding: 'UTF8',
     unchanged: 'false',
+    notHeld: 'false',
     optional: { ours: [], foreign: [] },
     triggers: [],
   });
@@ -54,11 +58,15 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
   let checkedAtLosses: number | undefined;
   const isStale = (): boolean => checkedAtLosses !== database.losses;
   let sequenceAtLeast = '0';
+  let captured = false;
+  const mendKeptRows = createMender(database, names, log);
   let checking: ReturnType<Store['open']> | undefined;
   const check = patient(settingsOf(resource.spec).statementTimeout, async (timeoutMs) => {
     const { losses } = database;
     if (!ownership.hasStarted()) await checkFormerTable(client, resource, identity.installation);
     const schema = await watch.inspect();
+    captured = isCaptured(schema.catalog);
+    if (!ownership.hasStarted()) await checkCaptureInstalled(client, resource);
     const { now } = await ownership.check();
     clockOffset = now - performance.now();
     const { catalog } = schema;
@@ -66,6 +74,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
       ...schema,
       ...outbox,
       unchanged: `${unchangedCondition(names, catalog)} AND ${sameColumnsCondition(names, catalog, schema.optional)}`,
+      notHeld: notHeldCondition(names, catalog, schema.indexed),
       triggers: catalog.updateTriggers,
       encoding: catalog.encoding,
     };
@@ -113,6 +122,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
       if (ownership.conflict()) return false;
       if (isStale()) await open();
       else if (BigInt(sequence) > BigInt(sequenceAtLeast) && before === sequenceAtLeast) sequenceAtLeast = sequence;
+      if (held && captured) mendKeptRows();
       return held;
     },
     conflict: ownership.conflict,

@@ -21,7 +21,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
     SELECT FROM ${names.table}
     WHERE ${aggregateKey} = (listed.aggregate_id::text COLLATE "C") AND ${indexed.status} <> 'PUBLISHED' AND ctid <> listed.ctid)`;
   const columns = [
-    `${guard.condition} AND ${unchanged} AND ${alone} AS lone`,
+    `${guard.condition} AND ${unchanged} AND ${outbox.notHeld} AND ${alone} AS lone`,
     "next_attempt_at = 'infinity' AS never_due",
     `${rowBytes(outbox)} AS bytes`,
   ];

@@ -30,7 +30,7 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
       SELECT request.n, request.max_rows, row.*
       FROM unnest($1::text[], $2::int[], $3::text[], $6::float8[]) WITH ORDINALITY request (id, max_rows, behind, written_by, n),
       LATERAL (
-        SELECT ctid AS tid, ${order}, ${isDue} AS due, status = 'FAILED' AS retry,
+        SELECT ctid AS tid, ${order}, ${isDue} AND ${outbox.notHeld} AS due, status = 'FAILED' AS retry,
           (inserted_at > ${timeOf('request.written_by')} AND inserted_at <= now()) IS NOT TRUE AS in_turn,
           next_attempt_at = 'infinity' AS never_due, ${rowBytes(outbox)} AS bytes
         FROM ${names.table}

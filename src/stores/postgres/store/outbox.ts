@@ -26,6 +26,8 @@ export interface Checked extends Outbox {
   readonly optional: OptionalColumns;
   /** An SQL condition: the table is still as it was checked, in all that could reorder, alter or delete an event. */
   readonly unchanged: string;
+  /** An SQL condition on a row: no captured row that may belong ahead of it is still out of its place. */
+  readonly notHeld: string;
   /** Those that an update fires. */
   readonly triggers: readonly string[];
 }

@@ -1,0 +1,230 @@
+import type { Names } from '../names.ts';
+import type { Definition } from './functions.ts';
+import { unknownAggregate } from './held.ts';
+import { type Mapping, typeOf } from './mapping.ts';
+import { captureNamesOf, triggersOf } from './names.ts';
+import { ownFault } from './readers.ts';
+import { type Late, late, literal, textArray } from './text.ts';
+
+// A row that cannot be mapped is kept as a DEAD copy. Its `payload` is a JSON object with the text of each column. Its
+// `unmapped` has the table's oid, and the name, number and type of each column. The number survives a rename.
+
+/** An entry of the head index holds about 2,700 bytes. */
+export const maxAggregateBytes = 2600;
+
+interface Parts {
+  readonly names: Names;
+  readonly mapping: Mapping;
+  readonly mappedColumns: readonly string[];
+  readonly pinned: string;
+  readonly perField: (each: string, separator: string) => Late;
+}
+
+/** Maps a row that is given as text. It plans anew each time, and says which field fails. */
+function remap({ names, mapping, perField }: Parts): Definition {
+  return {
+    name: 'remap',
+    parameters: 'p_values text[], p_columns jsonb',
+    returns: names.table,
+    body: late`
+DECLARE
+  v ${names.table};
+  -- Without OFFSET the planner would work out the casts of branches that are not taken.
+  v_from CONSTANT text := (
+    SELECT format(' FROM (SELECT %s OFFSET 0) r',
+      string_agg(format('$1[%s]::pg_catalog.%I AS %I', n, c ->> 'type', c ->> 'name'), ', '))
+    FROM jsonb_array_elements(p_columns) WITH ORDINALITY a (c, n) WHERE c ->> 'name' IS NOT NULL);
+  v_wanted boolean;
+  v_field record;
+  v_text text;
+  v_state text;
+BEGIN
+  BEGIN
+    EXECUTE 'SELECT ' || ${literal(mapping.filter)} || v_from INTO v_wanted USING p_values;
+    IF NOT v_wanted THEN
+      RETURN NULL;
+    END IF;
+    EXECUTE 'SELECT ' || concat_ws(', ', ${perField('quote_literal(f.value)', ', ')}) || v_from
+      INTO ${perField("'v.' || f.name", ', ')} USING p_values;
+    v.status := 'PENDING';
+  EXCEPTION WHEN OTHERS THEN
+    v_state := SQLSTATE;
+  END;
+
+  IF v.status IS NULL THEN
+    v := NULL;
+    FOR v_field IN
+      SELECT * FROM (VALUES ('', 'where', ${literal(mapping.filter)}),
+        ${perField("format('(%L, %L, %L)', f.name, f.blame, f.value)", ',\n        ')}) f (name, blame, value)
+    LOOP
+      BEGIN
+        EXECUTE format('SELECT (%s)::text', v_field.value) || v_from INTO v_text USING p_values;
+        CASE v_field.name
+          WHEN 'aggregate_id' THEN v.aggregate_id := v_text;
+          WHEN 'captured_id' THEN v.captured_id := v_text;
+          WHEN 'event_type' THEN v.event_type := v_text;
+          WHEN 'occurred_at' THEN v.occurred_at := v_text;
+          ELSE NULL;
+        END CASE;
+      EXCEPTION WHEN OTHERS THEN
+        -- Any other message of the server's may quote the row.
+        v.last_error := coalesce(v.last_error, format('the capture cannot map %s: %s', v_field.blame, CASE
+          WHEN SQLSTATE = '${ownFault}' THEN SQLERRM
+          WHEN SQLSTATE LIKE '42%' THEN SQLERRM || '. Undo the change of the table, or change spec.capture and migrate'
+          WHEN SQLSTATE = '22P02' THEN 'a value is not valid JSON, or not of the type that is needed'
+          WHEN SQLSTATE IN ('22021', '22P05') THEN 'a value is not text that the database can hold'
+          ELSE format('the database refused a value (SQLSTATE %s)', SQLSTATE) END));
+        IF v_field.name = 'aggregate_id' AND SQLSTATE LIKE '42%' THEN
+          v.aggregate_id := ${unknownAggregate};
+        END IF;
+      END;
+    END LOOP;
+    v.last_error := coalesce(v.last_error, format('the capture cannot map the row (SQLSTATE %s)', v_state));
+  END IF;
+
+  IF octet_length(v.aggregate_id) > ${String(maxAggregateBytes)} THEN
+    v.aggregate_id := left(v.aggregate_id, 100) || '...' || encode(sha256(convert_to(v.aggregate_id, getdatabaseencoding())), 'hex');
+    v.last_error := coalesce(v.last_error, 'the capture cannot map aggregateId: it is over ${String(maxAggregateBytes)} bytes');
+  END IF;
+  IF v.last_error IS NOT NULL THEN
+    v.status := 'DEAD';
+    v.last_error := 'REJECTED_BEFORE_SEND: ' || v.last_error;
+    v.event_type := coalesce(v.event_type, '(unknown)');
+  END IF;
+  RETURN v;
+END`,
+  };
+}
+
+/** Turns a row into text, maps that, and keeps it if that fails too. */
+function keep({ names }: Parts): Definition {
+  const { functions } = captureNamesOf(names);
+  return {
+    name: 'keep',
+    parameters: 'r anyelement, p_table oid',
+    returns: names.table,
+    body: late`
+DECLARE
+  v_table CONSTANT oid := coalesce(pg_partition_root(p_table)::oid, p_table);
+  v_mapped ${names.table};
+  v ${names.table};
+  v_names text[];
+  v_values text[];
+  v_types oid[];
+  v_columns jsonb;
+BEGIN
+  -- The names come from the row and from the server's cache. The writer's snapshot may show an older catalog.
+  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(blank.*)))
+    FROM (SELECT own.* FROM (SELECT) one LEFT JOIN (SELECT ($1).*) own ON false) blank' INTO v_names USING r;
+  EXECUTE (
+    SELECT format('SELECT ARRAY[%s]::text[], ARRAY[%s]::oid[]',
+      string_agg(format('($1).%I::text COLLATE "C"', name), ', ' ORDER BY n),
+      string_agg(format('${typeOf('($1).%I')}', name), ', ' ORDER BY n))
+    FROM unnest(v_names) WITH ORDINALITY c (name, n)
+  ) INTO v_values, v_types USING r;
+  SELECT jsonb_agg(jsonb_build_object('name', c.name, 'number', a.attnum, 'type', coalesce(t.typname, 'text')) ORDER BY c.n)
+  INTO v_columns
+  FROM unnest(v_names, v_types) WITH ORDINALITY c (name, type, n)
+  LEFT JOIN pg_type t ON t.oid = c.type AND t.typnamespace = 'pg_catalog'::regnamespace
+  LEFT JOIN (
+    SELECT attnum, (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3] AS name
+    FROM pg_attribute WHERE attrelid = v_table AND attnum > 0 AND NOT attisdropped OFFSET 0
+  ) a ON a.name = c.name;
+
+  v_mapped := ${functions.remap}(v_values, v_columns);
+  IF v_mapped.status IS DISTINCT FROM 'DEAD' THEN
+    RETURN v_mapped;
+  END IF;
+  v.status := v_mapped.status;
+  v.last_error := v_mapped.last_error;
+  v.aggregate_id := v_mapped.aggregate_id;
+  v.captured_id := v_mapped.captured_id;
+  v.event_type := v_mapped.event_type;
+  v.occurred_at := v_mapped.occurred_at;
+  v.payload := json_object(v_names, v_values);
+  v.unmapped := jsonb_build_object('table', v_table, 'columns', v_columns);
+  RETURN v;
+END`,
+  };
+}
+
+/**
+ * Maps anew, oldest first, the kept rows that have not been tried with this mapping and the table as it is now. Each
+ * keeps its key and its place. It returns those that it tried, with the cause if they are still DEAD.
+ */
+function mend({ names, mapping, mappedColumns, pinned }: Parts): Definition {
+  const { functions, record } = captureNamesOf(names);
+  const vital = mapping.uses.filter((use) => use.vital).map((use) => use.column);
+  const revision = { yields: 'quote_literal(v_revision)' };
+  return {
+    name: 'mend',
+    parameters: 'p_after bigint, p_limit integer',
+    returns: 'TABLE (id text, place bigint, cause text)',
+    traits: `SECURITY DEFINER ${pinned}`,
+    body: late`
+DECLARE
+  v_present CONSTANT jsonb := (
+    SELECT coalesce(jsonb_agg(jsonb_build_object('relation', attrelid, 'number', attnum, 'name', attname, 'type', atttypid)
+      ORDER BY attrelid, attnum), '[]')
+    FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0));
+  v_attempt CONSTANT text := left(encode(sha256(convert_to(${revision} || v_present::text, getdatabaseencoding())), 'hex'), 16);
+  v_kept record;
+  v_layout jsonb;
+  v_columns jsonb;
+  v ${names.table};
+BEGIN
+  FOR v_kept IN
+    SELECT e.event_id, e.relay_seq, e.payload, e.unmapped, e.inserted_at FROM ${names.table} e
+    WHERE e.relay_status = 'DEAD' AND e.relay_seq > coalesce(p_after, -9223372036854775807)
+      AND e.unmapped IS NOT NULL AND e.unmapped ->> 'tried' IS DISTINCT FROM v_attempt
+    ORDER BY e.relay_seq LIMIT p_limit FOR UPDATE
+  LOOP
+    IF v_layout IS DISTINCT FROM v_kept.unmapped THEN
+      v_layout := v_kept.unmapped;
+      -- Each kept column goes by the name that it has now. One that has been added since is NULL, unless it is vital.
+      WITH present AS (
+        SELECT * FROM jsonb_to_recordset(v_present) p (relation oid, number integer, name text)
+      ), kept AS (
+        SELECT n, c ->> 'type' AS type, coalesce(p.name, c ->> 'name') AS name, p.name IS NULL AS gone
+        FROM jsonb_array_elements(v_layout -> 'columns') WITH ORDINALITY a (c, n)
+        LEFT JOIN present p ON p.relation::text = v_layout ->> 'table' AND p.number::text = c ->> 'number'
+      )
+      SELECT jsonb_agg(jsonb_build_object('name', name, 'type', type) ORDER BY n) INTO v_columns FROM (
+        SELECT n, type, CASE WHEN row_number() OVER (PARTITION BY name ORDER BY gone) = 1 THEN name END AS name FROM kept
+        UNION ALL
+        SELECT DISTINCT NULL::bigint, 'text', name FROM present
+        WHERE name NOT IN (SELECT name FROM kept) AND name <> ALL (${textArray(vital)})
+      ) whole;
+    END IF;
+    v := ${functions.remap}(
+      ARRAY(SELECT value FROM json_each_text(v_kept.payload::json) WITH ORDINALITY ORDER BY ordinality), v_columns);
+    v.aggregate_id := coalesce(v.aggregate_id, v_kept.event_id);
+
+    IF v.status IS NULL THEN
+      DELETE FROM ${names.table} WHERE event_id = v_kept.event_id;
+    ELSIF v.status = 'DEAD' THEN
+      UPDATE ${names.table}
+      SET last_error = v.last_error, unmapped = unmapped || jsonb_build_object('tried', v_attempt),
+        aggregate_id = coalesce(nullif(v.aggregate_id, ${unknownAggregate}), aggregate_id)
+      WHERE event_id = v_kept.event_id;
+    ELSE
+      v.occurred_at := coalesce(v.occurred_at, v_kept.inserted_at);
+      v.next_attempt_at := greatest(v.next_attempt_at, clock_timestamp());
+      UPDATE ${names.table}
+      SET status = 'PENDING', last_error = NULL, unmapped = NULL, ${mappedColumns.map((name) => `${name} = v.${name}`).join(', ')}
+      WHERE event_id = v_kept.event_id;
+    END IF;
+    id := v_kept.event_id;
+    place := v_kept.relay_seq;
+    cause := v.last_error;
+    RETURN NEXT;
+  END LOOP;
+
+  IF id IS NULL AND p_after IS NULL THEN
+    UPDATE ${record} SET mending = false WHERE mending AND revision = ${revision};
+  END IF;
+END`,
+  };
+}
+
+export const keptRowFunctions = (parts: Parts): Definition[] => [remap(parts), keep(parts), mend(parts)];

@@ -1,0 +1,35 @@
+import pg from 'pg';
+import { hashOf } from '../../../spec/hash.ts';
+import type { Names } from '../names.ts';
+import { literal, textArray } from './text.ts';
+
+const functions = ['copy', 'map', 'keep', 'remap', 'mend', 'field', 'headers', 'time', 'fail'] as const;
+
+export type FunctionName = (typeof functions)[number];
+
+/** The SQL names of what a capture adds to the relay's schema, quoted and qualified. */
+export interface CaptureNames {
+  /** A table of one row, which says what is installed. */
+  readonly record: string;
+  readonly functions: Readonly<Record<FunctionName, string>>;
+  /** A plain word that tells this capture's triggers from another's on the same table. */
+  readonly tag: string;
+}
+
+export function captureNamesOf(names: Names): CaptureNames {
+  const qualify = (suffix: string): string => `${names.schema}.${pg.escapeIdentifier(names.derive(`relay_${suffix}`))}`;
+  return {
+    record: qualify('capture'),
+    functions: Object.fromEntries(functions.map((name) => [name, qualify(name)])) as CaptureNames['functions'],
+    tag: `outbox_relay_${hashOf(names.table, 12)}`,
+  };
+}
+
+/** The capture's functions, as rows `p` of `pg_proc`. Like `triggersOf`, it needs no right, and nothing to exist. */
+export const functionsOf = (names: Names, which: readonly FunctionName[] = functions): string =>
+  `pg_proc p WHERE p.pronamespace = to_regnamespace(${literal(names.schema)})
+      AND p.proname = ANY (${textArray(which.map((name) => names.derive(`relay_${name}`)))}::name[])`;
+
+/** The capture's triggers, as rows of `pg_trigger`, with their clones on partitions. */
+export const triggersOf = (names: Names): string =>
+  `pg_trigger WHERE tgfoid IN (SELECT p.oid FROM ${functionsOf(names, ['copy'])})`;
