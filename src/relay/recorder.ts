@@ -20,8 +20,10 @@ export interface Recorder {
   /** Outcomes not yet written. */
   readonly unwritten: number;
   record(claim: Claim, settlement: Settlement): void;
-  /** Resolves once all that was passed to `record` so far is written, or given up. */
+  /** Resolves once all that was passed to `record` so far is written, given up, or found locked. */
   flushed(): Promise<void>;
+  /** For a relay that stops. It also waits for the rows that were locked. */
+  finished(): Promise<void>;
 }
 
 export interface RecorderParts {
@@ -40,6 +42,7 @@ export function createRecorder({ store, problems, log, meter, clock, stop }: Rec
   let gathered = new Map<Claim, Settlement[]>();
   let lastWrite = Promise.resolve();
   let lingering = createSleeper(clock);
+  const outOfTurn = new Set<Promise<void>>();
   let unwritten = 0;
   let giveUpAt = Number.POSITIVE_INFINITY;
 
@@ -59,7 +62,7 @@ export function createRecorder({ store, problems, log, meter, clock, stop }: Rec
       try {
         return report(settlements, await store.settle(claim.token, settlements));
       } catch (error) {
-        if (error instanceof RowsLocked) return void writeOnceFree(claim, settlements, error);
+        if (error instanceof RowsLocked) return setAside(writeOnceFree(claim, settlements, error));
         const refused = error instanceof RowRefused;
         if (refused && settlements.length > 1) {
           // One row, say one that a trigger objects to, must not have its neighbours sent again.
@@ -68,7 +71,7 @@ export function createRecorder({ store, problems, log, meter, clock, stop }: Rec
           return write(claim, settlements.slice(half));
         }
         if (tries === 1) failed(settlements, messageOf(error));
-        if (stop.aborted) giveUpAt = Math.min(giveUpAt, clock.now() + stopPatienceMs);
+        limitPatience();
         if (refused) problems.unrecorded(error.message);
         if (refused || clock.now() > claim.expiresAt) return;
         await pause(clock, retryMs);
@@ -82,9 +85,19 @@ export function createRecorder({ store, problems, log, meter, clock, stop }: Rec
     const ids = new Set(error.eventIds);
     const locked = settlements.filter(({ eventId }) => ids.has(eventId));
     count(settlements, ids);
-    await pause(clock, lockedRetryMs, stop);
-    if (stop.aborted || clock.now() > claim.expiresAt) failed(locked, error.message);
+    await (stop.aborted ? pause(clock, retryMs) : pause(clock, lockedRetryMs, stop));
+    limitPatience();
+    if (clock.now() > Math.min(claim.expiresAt, giveUpAt)) failed(locked, error.message);
     else await write(claim, locked);
+  }
+
+  function setAside(writing: Promise<void>): void {
+    outOfTurn.add(writing);
+    void writing.finally(() => outOfTurn.delete(writing));
+  }
+
+  function limitPatience(): void {
+    if (stop.aborted) giveUpAt = Math.min(giveUpAt, clock.now() + stopPatienceMs);
   }
 
   function failed(settlements: readonly Settlement[], cause: string): void {
@@ -123,6 +136,10 @@ export function createRecorder({ store, problems, log, meter, clock, stop }: Rec
       if (--claim.unanswered === 0) lingering.wake();
     },
     flushed: () => lastWrite,
+    async finished() {
+      await lastWrite;
+      for (const writing of outOfTurn) await writing;
+    },
   };
 }
 

@@ -104,6 +104,7 @@ export function createRelay(parts: RelayParts): Relay {
         for (const sink of sinks) void sink.watch(stop, checkReady);
         void leadership.run(spec.reaper, table.adopted, stop);
         const inHand = await scheduler.run();
+        await recorder.finished();
         // The next holder of the lease starts from the oldest event, but replicas that are running do not.
         if (!settings.singleInstance) {
           await store

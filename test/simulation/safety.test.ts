@@ -172,3 +172,20 @@ test.each(['claim', 'find', 'unlisted'])(
     expect(relay.report().problems).toEqual([]);
   },
 );
+
+test.each([
+  [2000, 'PUBLISHED'],
+  [60_000, 'IN_FLIGHT'],
+])('a relay that is stopped while a delivered row is locked for %d ms leaves it %s', async (lockedMs, status) => {
+  const world = createWorld();
+  const { table, clock, brokers } = world;
+  const row = table.insert('a');
+  brokers.main.answer = () => void table.locked.add(row);
+  const relay = world.start();
+  await clock.run(500);
+  expect(row.status).toBe('IN_FLIGHT');
+  relay.stop();
+  clock.after(lockedMs, () => table.locked.clear());
+  expect(await clock.run(6000, () => relay.stopped)).toBe(true);
+  expect(row.status).toBe(status);
+});

@@ -1,4 +1,4 @@
-import { RowRefused, type Store, statuses } from '../../src/outbox/store.ts';
+import { RowRefused, RowsLocked, type Store, statuses } from '../../src/outbox/store.ts';
 import { DueFinder } from '../../src/stores/common/finder.ts';
 
 /**
@@ -143,8 +143,10 @@ export function modelStore(table, process): Store {
 
   function settle(token, settlements) {
     const lost = [];
+    const locked = settlements.map(({ eventId }) => eventId).filter((id) => table.locked.has(table.rows.get(id)));
     for (const { eventId, status, usesAttempt, delayMs } of settlements) {
       const row = table.rows.get(eventId);
+      if (table.locked.has(row)) continue;
       if (row?.status !== 'IN_FLIGHT' || row.token !== token) {
         lost.push(eventId);
         continue;
@@ -161,6 +163,7 @@ export function modelStore(table, process): Store {
         spared: row.spared || usesAttempt === false,
       });
     }
+    if (locked.length > 0) throw new RowsLocked(locked);
     return lost;
   }
 

@@ -14,6 +14,8 @@ export class Table {
   lease = { holder: undefined, until: 0 };
   /** Rows whose claim the database refuses. */
   refuses = new Set();
+  /** Rows whose outcome cannot be written just now. */
+  locked = new Set();
   private seq = 0;
   private clock;
   origin;
