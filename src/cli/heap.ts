@@ -1,4 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 const semiSpace = '--max-semi-space-size';
 
@@ -23,4 +24,30 @@ export function boundHeap(): void {
   setFlagsFromString('--heap-growing-percent=50');
   // A batch's objects outlive one collection, from which V8 would wrongly conclude that they are long-lived.
   setFlagsFromString('--no-allocation-site-pretenuring');
+}
+
+const largeRow = 64 * 1024;
+const maxGrowth = 40 * 1024 * 1024;
+
+function allocated(): number {
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  return used_heap_size + external_memory;
+}
+
+/**
+ * A large row is copied several times on its way, and V8 lets such copies pile up to a hundred megabytes before it
+ * collects them. Call the result with the rows and bytes of each claim.
+ */
+export function createSweeper(): (rows: number, bytes: number) => void {
+  let collect: ((options?: { type: 'minor' }) => void) | undefined;
+  let least = allocated();
+  return (rows, bytes) => {
+    if (bytes < rows * largeRow || allocated() + bytes < least + maxGrowth) return;
+    if (!collect) setFlagsFromString('--expose-gc');
+    collect ??= runInNewContext('gc') as () => void;
+    collect({ type: 'minor' });
+    if (allocated() + bytes < least + maxGrowth) return;
+    collect();
+    least = allocated() - bytes;
+  };
 }

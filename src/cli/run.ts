@@ -1,6 +1,7 @@
 import type { Sink } from '../outbox/sink.ts';
 import { type BuildRelay, createMovingRelay } from '../relay/moving.ts';
 import { createRelay } from '../relay/relay.ts';
+import type { Meter } from '../relay/signals.ts';
 import { createSink } from '../sinks/index.ts';
 import { settingsOf } from '../spec/settings.ts';
 import { loadDriver } from '../stores/index.ts';
@@ -9,6 +10,7 @@ import { createMetrics } from '../telemetry/metrics.ts';
 import { serve } from '../telemetry/server.ts';
 import { startTracing } from '../telemetry/tracing.ts';
 import { type ConfigOptions, loadConfig } from './config.ts';
+import { createSweeper } from './heap.ts';
 
 export interface RunOptions extends ConfigOptions {
   readonly port: number;
@@ -32,6 +34,14 @@ export async function run(options: RunOptions): Promise<void> {
   const driver = await loadDriver(config);
   const tracing = await startTracing(resource, log);
   const metrics = createMetrics();
+  const sweep = createSweeper();
+  const meter: Meter = {
+    ...metrics.meter,
+    claimed(rows, bytes) {
+      metrics.meter.claimed(rows, bytes);
+      sweep(rows, bytes);
+    },
+  };
   const build: BuildRelay = async ({ onMoved, ...parts }) => {
     const store = await driver.createStore({ log, onMoved });
     const sinks = new Map<string, Sink>();
@@ -39,7 +49,7 @@ export async function run(options: RunOptions): Promise<void> {
       const context = { credentials, publishTimeoutMs: settings.publishTimeout, now: store.now };
       sinks.set(sink.name, tracing.traced(await createSink(sink, context), sink));
     }
-    return createRelay({ ...parts, resource, store, sinks, log, meter: metrics.meter });
+    return createRelay({ ...parts, resource, store, sinks, log, meter });
   };
   const relay = await createMovingRelay(build, log, stopping.signal);
   const server = await serve(relay, metrics, options.port, options.host);

@@ -64,8 +64,11 @@ export class Claims {
 
   get mayBegin(): boolean {
     const { recorder, settings } = this.parts;
+    // A claim takes at least one row, however large. So claims overlap only where rows are known to fit a batch.
+    const overlap = Number.isFinite(this.lastRowsAt) && this.bytesPerRow <= tuning.batchBytes;
     return (
-      this.open.length < tuning.claims.maxOpen && recorder.unwritten <= tuning.claims.maxUnrecorded * settings.batchSize
+      this.open.length < (overlap ? tuning.claims.maxOpen : 1) &&
+      recorder.unwritten <= tuning.claims.maxUnrecorded * settings.batchSize
     );
   }
 
@@ -172,7 +175,7 @@ export class Claims {
       const bytes = rows.reduce((sum, row) => sum + (row.bytes <= settings.maxEventBytes ? row.bytes : 0), 0);
       this.bytesPerRow = Math.max(1, bytes / rows.length);
       this.lastRowsAt = call.endedAt;
-      meter.claimed(rows.length);
+      meter.claimed(rows.length, bytes);
     }
     const claimedAt = call.startedAt;
     return { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows.length };

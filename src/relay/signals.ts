@@ -3,7 +3,7 @@ import { deadLetter, type Log } from '../outbox/log.ts';
 import type { Failure } from '../outbox/store.ts';
 
 export interface Meter {
-  claimed(rows: number): void;
+  claimed(rows: number, bytes: number): void;
   /** A sink answered for one write. */
   answered(sink: string, seconds: number): void;
   /** A broker confirmed an event of this age. */

@@ -167,3 +167,11 @@ test('an aggregate that cannot be claimed does not keep an idle relay polling', 
   await world.clock.run(60_000);
   expect(relay.calls.find).toBeLessThan(60 * 4.5);
 });
+
+test('rows that are each larger than a batch are read one at a time', async () => {
+  const world = createWorld({ broker: webhook(1000, 48) });
+  world.backlog(6, 1000, (n) => [`a-${n}`, { bytes: 8_000_000 }]);
+  world.start();
+  await world.drains(10_000);
+  expect(world.brokers.main.peakOpen).toBe(1);
+});
