@@ -67,7 +67,9 @@ export class Destination {
   /** The most rows that one run may take, where a batch has `batchRows`. */
   longestRun(batchRows: number): number {
     const share = Math.floor((tuning.runs.shared * batchRows) / (this.runs + this.waiting));
-    return Math.min(Math.max(share, tuning.runs.minShare), this.pace.runLimit, batchRows);
+    // A whole number of runs then fills a claim.
+    const fitted = Math.floor(batchRows / Math.ceil(batchRows / share));
+    return Math.min(Math.max(fitted, tuning.runs.minShare), this.pace.runLimit, batchRows);
   }
 
   addWaiting(candidates: number): void {

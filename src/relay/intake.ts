@@ -39,7 +39,7 @@ export class Intake {
   /** The open call may or may not have seen these, so they are offered once it has ended. */
   private undecided: Candidate[] = [];
   /** The last call that came to the end of what was due. */
-  private lastPoll: Call<Due> | undefined;
+  private lastPoll: { readonly startedAt: number; readonly endedAt: number; readonly claimed: boolean } | undefined;
   private moreIsDue = false;
   private lookAheadAt = 0;
   private overlookedAt = 0;
@@ -148,9 +148,10 @@ export class Intake {
   private collectDue(due: Due, call: NonNullable<Intake['due']>): void {
     const { startedAt, endedAt, atFront } = call;
     this.bookmarks.advance(due);
-    const fruitful = this.receive(due.heads, due.from) + (due.claimed?.rows.length ?? 0) > 0;
+    const claimed = (due.claimed?.rows.length ?? 0) > 0;
+    const fruitful = this.receive(due.heads, due.from) > 0 || claimed;
     this.moreIsDue = !due.end;
-    if (due.end) this.lastPoll = call;
+    if (due.end) this.lastPoll = { startedAt, endedAt, claimed };
     if (!atFront) return;
     if (fruitful) this.foundAt = endedAt;
     this.lookAheadAt = fruitful || due.end ? 0 : endedAt + (endedAt - startedAt) * tuning.polls.busyRestFactor;
@@ -159,8 +160,10 @@ export class Intake {
   /** There is traffic only if events are found and also claimed. A head that cannot be claimed is found again and again. */
   private pollAt(lastRowsAt: number): number {
     if (!this.lastPoll) return 0;
-    const { startedAt, endedAt } = this.lastPoll;
+    const { startedAt, endedAt, claimed } = this.lastPoll;
     const quietMs = endedAt - Math.min(this.foundAt, lastRowsAt);
+    // A poll that has claimed took its time to commit, and not to search, so it has earned no rest.
+    if (claimed) return startedAt + Math.min(tuning.polls.minMs, this.parts.settings.pollInterval);
     const waitMs = Math.max(tuning.polls.minMs, quietMs * tuning.polls.shareOfQuiet, endedAt - startedAt);
     return endedAt + Math.min(waitMs, this.parts.settings.pollInterval);
   }

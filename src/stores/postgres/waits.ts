@@ -1,5 +1,5 @@
 /** PENDING and not yet due. One that is due at infinity is claimed at once, and goes DEAD. */
-const isLater = "e.status || '' = 'PENDING' AND e.next_attempt_at > now() AND e.next_attempt_at < 'infinity'";
+const isLater = "e.next_attempt_at > now() AND e.next_attempt_at < 'infinity' AND e.status || '' = 'PENDING'";
 
 /** Whether a replay holds the row `e` back. */
 export const isHeld = `(${isLater} AND e.replay_count > 0)`;

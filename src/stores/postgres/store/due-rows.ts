@@ -90,7 +90,7 @@ export function freeHeads(outbox: Checked, rows: string): string {
 export function summary(found: string): string {
   return `
     SELECT heads, "headsFirst", (SELECT count(*)::int FROM due) AS rows, ${microsOf('now()')}::float8 AS now,
-      (SELECT json_build_array(${microsOf('at')}, tid) FROM due OFFSET $4::int - 1) AS last
+      (SELECT json_build_array(${microsOf('at')}, tid) FROM (SELECT at, tid FROM due OFFSET $4::int - 1) final) AS last
     FROM (${found}) found`;
 }
 

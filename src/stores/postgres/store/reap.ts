@@ -41,7 +41,8 @@ export function createReaper(): (outbox: Checked, retentionMs: number) => AsyncI
   const walks: Walk[] = [
     // Its first round is whole, or a relay that often restarts might never get past many backdated rows.
     { part: `occurred_at < ${cutoff}`, place: beginning, allowance: Number.POSITIVE_INFINITY },
-    { part: `occurred_at >= ${cutoff}`, place: beginning, allowance: maxPassedOver },
+    // Such events are rare, so a relay that has just started and may have a backlog looks at no more than a batch.
+    { part: `occurred_at >= ${cutoff}`, place: beginning, allowance: batchSize },
   ];
   return async function* (outbox, retentionMs) {
     for (const walk of walks) {
@@ -52,10 +53,10 @@ export function createReaper(): (outbox: Checked, retentionMs: number) => AsyncI
         const next = placeAfter(batch);
         ended = next === undefined;
         walk.place = next ?? beginning;
-        if (ended) walk.allowance = maxPassedOver;
         passedOver += batch.seen - batch.deleted;
         yield batch.deleted;
       }
+      walk.allowance = maxPassedOver;
     }
   };
 }
