@@ -16,3 +16,8 @@ export function isSilence(outcome: Outcome): boolean {
 export function retryAfterOf(outcome: Outcome): number {
   return outcome.kind === 'UNAVAILABLE' ? (outcome.retryAfterMs ?? 0) : 0;
 }
+
+/** Whether the event goes DEAD if this answer is held against it, with `attempts` used before. */
+export function isFatal(outcome: FailedOutcome, attempts: number, maxAttempts: number): boolean {
+  return outcome.kind !== 'AMBIGUOUS' || attempts + 1 >= maxAttempts;
+}

@@ -1,6 +1,6 @@
 import type { Row } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
-import { type FailedOutcome, isProof, isSilence } from './answers.ts';
+import { type FailedOutcome, isFatal, isProof, isSilence } from './answers.ts';
 import type { Gate } from './gate.ts';
 import { type Suspect, Suspects } from './suspects.ts';
 import { tuning } from './tuning.ts';
@@ -156,9 +156,9 @@ export class Blame {
     if (strikes <= 0 || (isNew && inCompany)) return false;
 
     // It may only seem to fail alone, if the others failed before this process started, or fail at other replicas.
-    const isFatal = outcome.kind !== 'AMBIGUOUS' || row.attempts + 1 >= retry.maxAttempts;
+    const fatal = isFatal(outcome, row.attempts, retry.maxAttempts);
     const sawAll = singleInstance && !suspect.chargedElsewhere;
-    const mayHaveMissed = !suspect.singledOut && (suspect.inherited || (isFatal && !sawAll));
+    const mayHaveMissed = !suspect.singledOut && (suspect.inherited || (fatal && !sawAll));
     if (mayHaveMissed && now - suspect.firstFailedAt < watchForBaseDelays * retry.baseDelay) return false;
 
     if (outcome.kind !== 'AMBIGUOUS') {
@@ -166,7 +166,7 @@ export class Blame {
       return strikes >= refusals.count && now - (suspect.strikingSince ?? now) >= patienceMs;
     }
     // An attempt can be given back if the writes beside it fail too, but a dead letter cannot.
-    if (!outcome.outage) return !(isNew && isFatal && gate.hasOtherWrites);
+    if (!outcome.outage) return !(isNew && fatal && gate.hasOtherWrites);
     if (!write.isRetry) return !isFatal;
     const othersPass = this.suspects.passedSince(suspect.scope, write.begunAt - sameTimeMs);
     return othersPass && suspect.overtaken >= overtakenSilences + free;
@@ -175,7 +175,7 @@ export class Blame {
   private charge({ row, outcome }: Incident, suspect: Suspect): void {
     suspect.attempts = row.attempts + 1;
     suspect.refundable = suspect.singledOut && suspect.oftenPassed ? 0 : suspect.refundable + 1;
-    if (outcome.kind === 'AMBIGUOUS' && suspect.attempts < this.settings.retry.maxAttempts) return;
+    if (!isFatal(outcome, row.attempts, this.settings.retry.maxAttempts)) return;
     // It is DEAD, which says nothing about the sink's other topics.
     suspect.refundable = 0;
     this.suspects.forget(suspect);

@@ -144,8 +144,7 @@ export class Claims {
   }
 
   private distribute({ call, asked }: Open, { token, runs: claimed }: Claimed): void {
-    const rows = claimed.flatMap((run) => run.rows);
-    const claim = this.received(call, token, rows);
+    const claim = this.received(call, token, claimed);
     asked.forEach((each, index) => {
       const got = claimed[index];
       const { run, candidate, writtenBy } = each;
@@ -165,20 +164,25 @@ export class Claims {
     const claimed = call.result?.ok ? call.result.value.claimed : undefined;
     call.result = undefined;
     if (!claimed) return;
-    const claim = this.received(call, claimed.token, claimed.rows);
+    const claim = this.received(call, claimed.token, [claimed]);
     for (const row of claimed.rows) this.parts.runs.claimedLone(row, claim);
   }
 
-  private received(call: Call<unknown>, token: string, rows: readonly Row[]): Claim {
+  private received(call: Call<unknown>, token: string, runs: readonly { readonly rows: readonly Row[] }[]): Claim {
     const { settings, meter } = this.parts;
-    if (rows.length > 0) {
-      const bytes = rows.reduce((sum, row) => sum + (row.bytes <= settings.maxEventBytes ? row.bytes : 0), 0);
-      this.bytesPerRow = Math.max(1, bytes / rows.length);
+    let rows = 0;
+    let bytes = 0;
+    for (const run of runs) {
+      rows += run.rows.length;
+      for (const row of run.rows) if (row.bytes <= settings.maxEventBytes) bytes += row.bytes;
+    }
+    if (rows > 0) {
+      this.bytesPerRow = Math.max(1, bytes / rows);
       this.lastRowsAt = call.endedAt;
-      meter.claimed(rows.length, bytes);
+      meter.claimed(rows, bytes);
     }
     const claimedAt = call.startedAt;
-    return { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows.length };
+    return { token, claimedAt, expiresAt: claimedAt + settings.inFlightTimeout, unanswered: rows };
   }
 
   /** One row that the database objects to fails a whole claim, but must hold up no other aggregate, and no earlier row. */

@@ -1,6 +1,6 @@
 import type { Failure, Row } from '../outbox/store.ts';
 import type { Settings } from '../spec/settings.ts';
-import { type FailedOutcome, retryAfterOf } from './answers.ts';
+import { type FailedOutcome, isFatal, retryAfterOf } from './answers.ts';
 import type { Verdict } from './blame.ts';
 import { tuning } from './tuning.ts';
 
@@ -22,7 +22,7 @@ export function failureOf(
     const askedMs = Math.min(retryAfterOf(outcome), retry.maxDelay);
     return { ...failure, status: 'FAILED', usesAttempt: false, delayMs: Math.max(waitMs, askedMs) };
   }
-  if (outcome.kind !== 'AMBIGUOUS' || attempts + 1 >= retry.maxAttempts) {
+  if (isFatal(outcome, attempts, retry.maxAttempts)) {
     return { ...failure, status: 'DEAD', usesAttempt: true, delayMs: 0 };
   }
   const backoffMs = Math.min(retry.maxDelay, retry.baseDelay * 2 ** attempts);

@@ -5,7 +5,7 @@ import { inFlightUnder, type Returned, rowBytes, rowColumnCount, rowColumns, sen
 import { dueRows, dueValues, freeHeads, type Summary, summary, toPage } from './due-rows.ts';
 import { claimGuard, type Guard } from './guard.ts';
 import { aggregateKey, type Checked } from './outbox.ts';
-import { blameTriggers, noteClaimed, readBackClaim } from './read-back.ts';
+import { noteClaimed, runClaim } from './read-back.ts';
 
 export type ClaimLone = (request: LoneRequest, sequenceAtLeast: string) => Promise<LonePage>;
 
@@ -54,9 +54,7 @@ export function createLoneClaim(outbox: Checked, settings: Settings): ClaimLone 
     const token = outbox.tokens.next();
     const values = [...dueValues({ from, to: null, maxRows }), token, maxBytes, ...guard.values(sequenceAtLeast)];
     const claim: Statement = { text, values, frequent: true, rowMode: 'array' };
-    const [returned] = (await outbox.database
-      .transaction(outbox.triggers.length > 0 ? [claim, readBackClaim(outbox, token)] : [claim])
-      .catch((error) => blameTriggers(outbox, error))) as [(Taken | Last)[]];
+    const returned = await runClaim<Taken | Last>(outbox, claim, token);
 
     const [lone, , last] = returned.findLast((row) => row[2] !== null) as Last;
     const taken = returned.filter((row): row is Taken => row[2] === null).sort((one, other) => one[0] - other[0]);

@@ -6,7 +6,7 @@ import { orderColumns } from '../queryable.ts';
 import { inFlightUnder, type Returned, rowBytes, rowColumns, sentBytes, toRow, writtenAt } from './claimed-row.ts';
 import { claimGuard, type Guard } from './guard.ts';
 import { aggregateKey, arrayOf, type Checked, isDue, opaqueStatus, timeOf } from './outbox.ts';
-import { blameTriggers, noteClaimed, readBackClaim } from './read-back.ts';
+import { noteClaimed, runClaim } from './read-back.ts';
 
 export type ClaimRuns = (
   requests: readonly RunRequest[],
@@ -98,9 +98,7 @@ export function createClaim(outbox: Checked, settings: Settings): ClaimRuns {
         ...guard.values(sequenceAtLeast),
       ],
     };
-    const [returned] = (await outbox.database
-      .transaction(outbox.triggers.length > 0 ? [claim, readBackClaim(outbox, token)] : [claim])
-      .catch((error) => blameTriggers(outbox, error))) as [InRun[]];
+    const returned = await runClaim<InRun>(outbox, claim, token);
 
     // RETURNING promises no order, so each row says where it belongs.
     const runs = requests.map(() => ({ rows: [] as Row[], next: null as ClaimedRun['next'] }));

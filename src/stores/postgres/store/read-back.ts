@@ -28,8 +28,14 @@ export function noteClaimed({ names }: Checked, tids: string): string {
     FROM ${names.table} WHERE ctid = ANY (ARRAY(${tids}))) IS NOT NULL`;
 }
 
-/** Follows a claim that has `noteClaimed`. */
-export function readBackClaim({ names, eventIdType }: Checked, token: string): Statement {
+/** Gives the rows that a claim returns. Where the table has triggers, the claim must have `noteClaimed`. */
+export async function runClaim<Row>(outbox: Checked, claim: Statement, token: string): Promise<Row[]> {
+  const statements = outbox.triggers.length > 0 ? [claim, readBackClaim(outbox, token)] : [claim];
+  const [returned] = await outbox.database.transaction(statements).catch((error) => blameTriggers(outbox, error));
+  return returned as Row[];
+}
+
+function readBackClaim({ names, eventIdType }: Checked, token: string): Statement {
   const noted = `nullif(current_setting('outbox_relay.claimed', true), '')::${eventIdType}[]`;
   return failIf(
     `cardinality(${noted}) > (
