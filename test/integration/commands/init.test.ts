@@ -1,8 +1,11 @@
 import pg from 'pg';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { initForConnector, runInit } from '../../support/init.ts';
-import { cli, createDatabase, createOutbox, uniqueName } from '../../support/outbox.ts';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { initForConnector, routerConfig, runInit, scratchFile } from '../../support/init.ts';
+import { readTopic } from '../../support/kcat.ts';
+import { cli, createDatabase, createOutbox, startRelay, uniqueName } from '../../support/outbox.ts';
 import { startPostgres } from '../../support/private-postgres.ts';
+import { kafkaBrokers } from '../../support/servers.ts';
+import { until } from '../../support/until.ts';
 
 const steps = [];
 let db: Awaited<ReturnType<typeof createDatabase>>;
@@ -122,7 +125,7 @@ describe('the rows that are there', () => {
     expect((await initFor(routerColumns, rows, { backfill: 'none' })).spec.capture.backfill).toEqual({ none: true });
   });
 
-  test("are left to Debezium where a slot streams the router's table", async ({ onTestFinished }) => {
+  test("are left to Debezium where a slot streams the router's table", async () => {
     // A new slot waits for every transaction on its server, those of other tests included.
     const server = await startPostgres();
     onTestFinished(() => server.close());
@@ -196,4 +199,30 @@ describe('a connector with its database', () => {
   test('is refused where the table lacks a column of the router', async () => {
     await expect(initWith('id uuid, aggregateid text, payload json')).rejects.toThrow('has no column "aggregatetype"');
   });
+});
+
+test("init, migrate and run take Debezium's table to Kafka with no edit, and resend none of its rows", async () => {
+  const [schema, type] = [await createTable(routerColumns), uniqueName('Order')];
+  const insert = `INSERT INTO ${schema}.outbox VALUES (gen_random_uuid(), $1, '42', 'Paid', $2) RETURNING id`;
+  await db.query(insert, [type, '"sent by Debezium"']);
+  const env = { DATABASE_URL: db.url };
+  const input = JSON.stringify({ ...routerConfig, 'table.include.list': `${schema}.outbox` });
+  const flags = ['--connector', '-', '--brokers', kafkaBrokers.join(), '--value-converter', 'String'];
+  const file = ['-f', scratchFile((await cli(['init', ...flags], { env, input })).stdout)];
+  expect(await cli(['migrate', ...file], { env })).toMatchObject({ code: 0 });
+  const relay = await startRelay(file, { env });
+  onTestFinished(async () => void (await relay.stop('SIGKILL')));
+
+  const [{ id }] = await db.query(insert, [type, '{"total": 1.10}']);
+  const records = await until('the event is on Kafka', async () => {
+    const found = await readTopic(`outbox.event.${type}`).catch(() => []);
+    return found.length > 0 && found;
+  });
+  expect(records).toMatchObject([
+    {
+      key: '{"schema":{"type":"string","optional":false},"payload":"42"}',
+      value: Buffer.from('{"total": 1.10}'),
+      headers: { id },
+    },
+  ]);
 });
