@@ -196,6 +196,11 @@ describe('a connector with its database', () => {
     expect(spec.capture.eventType).toBe('{aggregatetype}');
   });
 
+  test("has the payload's default even where no schema is written", async () => {
+    const { spec } = await initWith(`${routerColumns} DEFAULT '[]'`, { 'value.converter': 'StringConverter' });
+    expect(spec.routing.legacy.connect).toMatchObject({ value: 'String', valueSchema: { default: '[]' } });
+  });
+
   test('is refused where the table lacks a column of the router', async () => {
     await expect(initWith('id uuid, aggregateid text, payload json')).rejects.toThrow('has no column "aggregatetype"');
   });

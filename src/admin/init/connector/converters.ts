@@ -36,7 +36,9 @@ export function translateConverters(
   if (key === 'JsonWithSchema' || (key === 'Json' && columns.key?.kind === 'integer')) {
     setSchema(draft, 'key', columns.key);
   }
-  if (value === 'JsonWithSchema' || (value === 'Json' && columns.payload?.default !== undefined)) {
+  // Debezium puts a column's default in place of NULL, whatever the converter. It reads no default of bytes.
+  const hasDefault = columns.payload?.nullable && columns.payload.default && columns.payload.kind !== 'bytes';
+  if (value === 'JsonWithSchema' || hasDefault) {
     setSchema(draft, 'value', columns.payload);
   }
   if (!columns.key && (key !== 'String' || value === 'JsonWithSchema')) {
