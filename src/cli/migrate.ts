@@ -10,6 +10,7 @@ export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;
   readonly check?: boolean;
   readonly removeCapture?: boolean;
+  readonly andMigrate?: boolean;
   /** In milliseconds. */
   readonly wait: number;
 }
@@ -29,7 +30,8 @@ export function migrate(options: MigrateFlags): Promise<void> {
           'database.migrations is External: run the SQL of migrate --remove-capture --print yourself',
         );
       }
-      return onceAccepted(options.wait, () => migrator.removeCapture({ onProgress: say }));
+      await onceAccepted(options.wait, () => migrator.removeCapture({ onProgress: say }));
+      if (!options.andMigrate) return;
     }
     // The operator leaves `suspend` out of the manifest, and tells its Job in this way.
     const suspended = spec.suspend || process.env.OUTBOX_RELAY_SUSPENDED === 'true';

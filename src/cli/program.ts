@@ -53,6 +53,7 @@ export function createProgram(): Command {
     .addOption(
       new Option('--remove-capture', "take the capture's triggers off the application's table").conflicts('check'),
     )
+    .option('--and-migrate', 'after --remove-capture, migrate as usual')
     .addOption(
       new Option('--wait <duration>', 'how long to wait for a database that takes no connections yet')
         .argParser(parseDuration)

@@ -21,7 +21,8 @@ export function announcements(before: RelayStatus | undefined, after: RelayStatu
   const normal = (reason: string, message: string) => news.push({ type: 'Normal', reason, message });
   const [was, is] = [before?.migration, after.migration];
   if (is?.job && is.job !== was?.job) normal('MigrationStarted', `started Job ${is.job}`);
-  if (is?.completed !== was?.completed) normal('MigrationSucceeded', conditionOf(after, 'Migrated')?.message ?? '');
+  if (is?.completed && is.completed !== was?.completed)
+    normal('MigrationSucceeded', conditionOf(after, 'Migrated')?.message ?? '');
   if (is?.warning && is.warning !== was?.warning)
     news.push({ type: 'Warning', reason: 'MigrationWarning', message: is.warning });
 

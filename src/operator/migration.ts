@@ -1,4 +1,5 @@
 import type { RelayStatus } from '../spec/status.ts';
+import { tableOf } from '../spec/table-change.ts';
 import { owned, prune, readOwned } from './children.ts';
 import { exitCause, slowStart, startProblem } from './diagnose.ts';
 import { remove } from './kube/apply.ts';
@@ -16,12 +17,16 @@ export interface Migration {
   readonly state: 'done' | 'pending' | 'deferred';
   readonly record: MigrationRecord;
   readonly problem?: Problem | undefined;
+  /** What a pending one waits for, where there is more to say than the name of its Job. */
+  readonly activity?: { readonly reason: 'Stopping' | 'Backfilling'; readonly message: string } | undefined;
 }
 
 const firstRetryMs = 5000;
 const longestRetryMs = 120_000;
 /** A pod keeps what admission gave it, such as its account's pull secrets, so some causes are mended only by a new one. */
 const stuckMs = 300_000;
+/** Longer than a migration waits for its database and for a lock. */
+const pastRefusalMs = 120_000;
 
 /** Moves the migration on by one step. Its record goes into the status, where it outlives the Job. */
 export async function migrate(pass: Pass, children: Children, mayStart: boolean): Promise<Migration> {
@@ -42,7 +47,9 @@ export async function migrate(pass: Pass, children: Children, mayStart: boolean)
     return done();
   }
 
-  const record = before.job === name ? before : { completed: before.completed, job: name };
+  // Undoing an edit does not take back the trigger that its Job may have changed, so the last success no longer counts.
+  const completed = children.touchesCapture ? undefined : before.completed;
+  const record = before.job === name ? before : { completed, job: name };
   if (!job && !mayStart && before.job !== name) return { state: 'deferred', record: before };
   job ??= await createJob(pass, children, (record.failures ?? 0) + 1);
   if (!job || job.metadata.deletionTimestamp) return pending(record, standingStall(pass, record));
@@ -56,7 +63,26 @@ export async function migrate(pass: Pass, children: Children, mayStart: boolean)
   if (exit || failed?.status === 'True') {
     return retry(pass, job, record, exit?.finishedAt ?? failed?.lastTransitionTime);
   }
-  return watchStart(pass, job, record);
+  return backfilling(pass, job, record, children) ?? watchStart(pass, job, record);
+}
+
+/** In place of `migrate`, while a relay runs that must not see what the Job would write. */
+export function awaitStop({ stored }: Pass): Migration {
+  const message =
+    'the capture has changed together with the routing or the image, so the relay stops before the Job starts';
+  return { state: 'pending', record: stored.status?.migration ?? {}, activity: { reason: 'Stopping', message } };
+}
+
+/** The operator reads no log, and so goes by the spec. A try that lasts has got past the cause of the last failure. */
+function backfilling(pass: Pass, job: Job, record: MigrationRecord, { capture }: Children): Migration | undefined {
+  const running = stateOf(podOf(pass, job))?.running;
+  if (!running || !capture?.backfill || capture.backfill.none) return undefined;
+  if (record.lastError && !hasElapsed(pass, pastRefusalMs, running.startedAt)) return undefined;
+  const { name, namespace } = job.metadata;
+  const message =
+    `Job ${name} is capturing ${tableOf(capture)} and copying the rows that wait in it, which can take long. ` +
+    `For its progress: kubectl -n ${namespace} logs -f job/${name}`;
+  return { state: 'pending', record, activity: { reason: 'Backfilling', message } };
 }
 
 const isComplete = (job: Job) => conditionOf(job.status, 'Complete')?.status === 'True';
@@ -112,8 +138,15 @@ async function retry(pass: Pass, job: Job, record: MigrationRecord, failedAt: st
   // The Job is the only evidence until its failure is in the status.
   if (recorded && leftMs <= 0) await remove(pass.client, kinds.job, job);
   const fallback = recorded ? record.lastError : 'the pod was deleted or lost before it had finished';
-  return pending({ ...record, failures: attempt, lastError: cause ?? fallback });
+  return pending({ ...record, failures: attempt, lastError: cause ? inClusterTerms(cause) : fallback });
 }
+
+/** No relay pod has the migration's credentials, so that command is not for a Kubernetes user to run. */
+const inClusterTerms = (cause: string): string =>
+  cause.replace(
+    'run outbox-relay migrate --remove-capture',
+    `apply the resource without spec.capture, and with the annotation ${annotations.removeCapture}: "true"`,
+  );
 
 /** Create-only: a Job's template cannot change, and a webhook may have rewritten it. */
 async function createJob(pass: Pass, { job }: Children, attempt: number): Promise<Job | undefined> {

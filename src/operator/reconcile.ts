@@ -11,13 +11,23 @@ import type { InstallationOf } from './installation.ts';
 import { apply } from './kube/apply.ts';
 import { ApiError } from './kube/client.ts';
 import { conditionOf, kinds } from './kube/kinds.ts';
-import { migrate } from './migration.ts';
+import { awaitStop, migrate } from './migration.ts';
 import type { Pass, Problem } from './pass.ts';
 import type { Reports } from './reports.ts';
 import { buildChildren, type Children } from './resources/index.ts';
 import { annotations } from './resources/metadata.ts';
 import type { PodDefaults } from './resources/pod.ts';
-import { agreeOn, deploymentOf, hold, isUpgrade, pruneConfigMaps, relayPods, rollOut } from './rollout.ts';
+import {
+  agreeOn,
+  deploymentOf,
+  hasStopped,
+  hold,
+  isUpgrade,
+  pruneConfigMaps,
+  relayPods,
+  rollOut,
+  wouldMisroute,
+} from './rollout.ts';
 import { conditionTypes, deriveStatus, type Findings } from './status.ts';
 import type { Upgrades } from './upgrades.ts';
 
@@ -70,14 +80,16 @@ async function converge(pass: Pass, { defaults, installationOf, upgrades }: Serv
     const deferred = isUpgrade(current, children) && !down && !upgrades.admit(pass.key);
 
     await ensure(pass, pass.caches.configMaps, children.configMap);
-    const migration = await migrate(pass, children, !deferred);
+    const stop = pass.stored.status?.table === tableOf(resource.spec.database) && wouldMisroute(pass, children);
+    const stopping = stop && !hasStopped(pass);
+    const migration = stopping ? awaitStop(pass) : await migrate(pass, children, !deferred);
     const table = migration.state === 'done' ? tableOf(resource.spec.database) : undefined;
     done = { migration, table, deferred, external: resource.spec.database.migrations === 'External' };
     if (migration.state === 'done' && !deferred) {
       const deployment = await rollOut(pass, children);
       done = { ...done, deployment, rolled: !agreeOn(annotations.revision, current, deployment) };
     } else {
-      await hold(pass, children);
+      await hold(pass, children, { stop });
     }
     await pruneConfigMaps(pass, children);
     return done;

@@ -50,7 +50,7 @@ export async function rollOut(pass: Pass, { deployment, disruptionBudget }: Chil
 }
 
 /** While the current spec cannot be rolled out, the running relay is only scaled, so that `suspend` always works. */
-export async function hold(pass: Pass, children: Children | undefined): Promise<void> {
+export async function hold(pass: Pass, children: Children | undefined, { stop = false } = {}): Promise<void> {
   const current = deploymentOf(pass);
   if (!current) return;
   const { suspend, replicas: asked = 1 } = pass.stored.spec ?? {};
@@ -58,11 +58,23 @@ export async function hold(pass: Pass, children: Children | undefined): Promise<
   if (!children) most = current.spec.replicas;
   // A stopped relay is not started on a configuration that the user has since left, such as the old database.
   if (current.spec.replicas === 0 && !agreeOn(annotations.intent, current, children?.deployment)) most = 0;
-  const replicas = suspend ? 0 : Math.min(asked, most);
+  const replicas = suspend || stop ? 0 : Math.min(asked, most);
   if (replicas === current.spec.replicas) return;
   const patch = { metadata: { uid: current.metadata.uid }, spec: { replicas } };
   pass.caches.deployments.remember(await mergePatch(pass.client, kinds.deployment, current, patch));
 }
+
+/**
+ * A new capture fills the table as soon as its Job has installed it. The running relay would send those rows by the
+ * routing that the same edit replaces, or with an image that may not know of captures.
+ */
+export function wouldMisroute(pass: Pass, { capture, deployment }: Children): boolean {
+  const current = deploymentOf(pass);
+  if (!current || !capture || agreeOn(annotations.capture, current, deployment)) return false;
+  return !agreeOn(annotations.stream, current, deployment) || !agreeOn(annotations.image, current, deployment);
+}
+
+export const hasStopped = (pass: Pass): boolean => !deploymentOf(pass)?.spec.replicas && relayPods(pass).length === 0;
 
 /** Deletes the ConfigMaps that nothing mounts, or is about to. */
 export async function pruneConfigMaps(pass: Pass, { configMap }: Children): Promise<void> {

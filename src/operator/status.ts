@@ -99,7 +99,8 @@ function progress(stored: StoredRelay, findings: Findings): Partial<Record<strin
   if (migration?.state === 'pending') {
     const note = deployment?.status?.readyReplicas ? ' (the previous relay keeps running)' : '';
     const problem = migration.problem && { ...migration.problem, message: migration.problem.message + note };
-    return working('Migrating', `waiting for Job ${migration.record.job}`, problem);
+    const { reason, message } = activityOf(migration);
+    return working(reason, message, reason === 'Stopping' ? health?.problem : problem);
   }
   const wanted = deployment?.spec.replicas ?? 0;
   const pods = `${deployment?.status?.readyReplicas ?? 0} of ${wanted} relay pods are ready`;
@@ -127,6 +128,9 @@ function ownerConflict(readings: readonly Reading[]): string | undefined {
   return conflicts.every(Boolean) ? conflicts.sort()[0] : undefined;
 }
 
+const activityOf = ({ activity, record }: Migration) =>
+  activity ?? { reason: 'Migrating', message: `waiting for Job ${record.job}` };
+
 function migrated({ migration, external }: Findings): Verdict | undefined {
   if (!migration || migration.state === 'deferred') return undefined;
   if (migration.state === 'done') {
@@ -135,10 +139,7 @@ function migrated({ migration, external }: Findings): Verdict | undefined {
       ? yes('SchemaChecked', `the schema fits this relay${note}`)
       : yes('Migrated', `the schema is up to date${note}`);
   }
-  const { reason, message } = migration.problem ?? {
-    reason: 'Migrating',
-    message: `waiting for Job ${migration.record.job}`,
-  };
+  const { reason, message } = migration.problem ?? activityOf(migration);
   return no(reason, message);
 }
 

@@ -3,6 +3,7 @@ import { beforeAll, vi } from 'vitest';
 import './relaying.cases.ts';
 import './faults.cases.ts';
 import './identity.cases.ts';
+import './capture.cases.ts';
 import './manual.cases.ts';
 import './release.cases.ts';
 import { createNamespaces, image, installChart } from './cluster.ts';

@@ -1,7 +1,7 @@
 import { durationMs } from '../../spec/duration.ts';
 import { hashOf } from '../../spec/hash.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
-import type { Manifest } from './manifest.ts';
+import { hashedManifestOf } from './manifest.ts';
 import { annotations, childMetadata, labelsOf, relayName } from './metadata.ts';
 import { buildPodTemplate, type PodDefaults } from './pod.ts';
 
@@ -18,7 +18,7 @@ const probe = (path: string, periodSeconds: number, failureThreshold: number) =>
 });
 
 /** The strategy is Recreate; see `rolling`. */
-export function buildDeployment(resource: OutboxRelay, manifest: Manifest, defaults: PodDefaults, configMap: string) {
+export function buildDeployment(resource: OutboxRelay, defaults: PodDefaults, configMap: string) {
   const { spec, metadata } = resource;
   const selector = { matchLabels: labelsOf(metadata.name, 'relay') };
   const container = {
@@ -48,7 +48,8 @@ export function buildDeployment(resource: OutboxRelay, manifest: Manifest, defau
     topologySpreadConstraints:
       spec.pod?.topologySpreadConstraints ?? (spec.mode === 'MultiReplica' ? spread : undefined),
   };
-  const { mode, database, sinks, routing } = manifest.spec;
+  const manifest = hashedManifestOf(resource);
+  const { mode, database, sinks, routing, capture } = manifest.spec;
   const hashes = {
     [annotations.revision]: hashOf([base.metadata, podSpec]),
     [annotations.stream]: hashOf({ mode, database, sinks, routing }),
@@ -60,6 +61,8 @@ export function buildDeployment(resource: OutboxRelay, manifest: Manifest, defau
         ...hashes,
         [annotations.config]: configMap,
         [annotations.mode]: spec.mode,
+        [annotations.image]: spec.image ?? defaults.image,
+        ...(capture !== undefined && { [annotations.capture]: hashOf(capture) }),
         [annotations.intent]: hashOf([manifest, spec.image, spec.pod]),
       },
     },

@@ -4,6 +4,12 @@ import type { Manifest } from './manifest.ts';
 import { annotations, childMetadata } from './metadata.ts';
 import { buildPodTemplate, type PodDefaults, type PodRole } from './pod.ts';
 
+/** The spec wins, so that an annotation which was left behind takes no new capture away. */
+export const removesCapture = ({ spec, metadata }: OutboxRelay): boolean =>
+  !spec.capture &&
+  spec.database.migrations === 'Managed' &&
+  metadata.annotations?.[annotations.removeCapture] === 'true';
+
 /** Changes when the migrations, or the table that they reach, may have. A variable or a proxy can pick the database. */
 export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defaults: PodDefaults): string {
   const { image, pod } = resource.spec;
@@ -11,7 +17,7 @@ export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defau
     image: image ?? defaults.image,
     database: manifest.spec.database,
     ordering: manifest.spec.ordering,
-    capture: manifest.spec.capture,
+    capture: removesCapture(resource) ? 'removed' : manifest.spec.capture,
     route: [pod?.env, pod?.envFrom, pod?.sidecars],
     again: resource.metadata.annotations?.[annotations.migrate],
   });
@@ -24,13 +30,17 @@ export function migrationInputs(resource: OutboxRelay, manifest: Manifest, defau
 export function buildJob(resource: OutboxRelay, defaults: PodDefaults, configMap: string, inputs: string) {
   const { database } = resource.spec;
   const external = database.migrations === 'External';
+  const flags = [
+    ...(external ? ['--check'] : []),
+    ...(removesCapture(resource) ? ['--remove-capture', '--and-migrate'] : []),
+  ];
   const templateWith = (configMap: string, variables?: PodRole['variables']) =>
     buildPodTemplate(resource, defaults, {
       component: 'migration',
       configMap,
       variables,
       reads: external ? { ...database, migrationUrlSecretRef: undefined } : database,
-      container: { name: 'migrate', args: external ? ['migrate', '--check'] : ['migrate'] },
+      container: { name: 'migrate', args: ['migrate', ...flags] },
     });
   // The ConfigMap's name is left out of the hash: it also changes with the sinks, which are nothing to a migration.
   const name = `${resource.metadata.name}-${external ? 'check' : 'migrate'}-${hashOf([inputs, templateWith('')], 8)}`;

@@ -19,3 +19,23 @@ export function manifestOf(resource: OutboxRelay): Manifest {
   const spec = withoutDefaults(outboxRelaySchema.shape.spec, rest) as Manifest['spec'];
   return { apiVersion: api.apiVersion, kind: api.kind, metadata: { name, namespace }, spec };
 }
+
+const traded = (value: string, one: string, other: string): string => {
+  if (value === one) return other;
+  return value === other ? one : value;
+};
+
+/**
+ * The manifest as a Deployment's hashes cover it. Stored resources hold `{eventType}` and `{aggregateId}`, which were
+ * the defaults once, and stored hashes leave them out. They trade places with today's, or an upgrade would pass for an
+ * edit of every resource, and replace all relays at once.
+ */
+export function hashedManifestOf(resource: OutboxRelay): Manifest {
+  const { routing } = resource.spec;
+  const legacy = {
+    ...routing.legacy,
+    topic: traded(routing.legacy.topic, '{eventType}', '{topic}'),
+    key: traded(routing.legacy.key, '{aggregateId}', '{key}'),
+  };
+  return manifestOf({ ...resource, spec: { ...resource.spec, routing: { ...routing, legacy } } });
+}

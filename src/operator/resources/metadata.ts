@@ -9,8 +9,14 @@ const managedBy = { 'app.kubernetes.io/managed-by': 'outbox-relay-operator' };
 export const annotations = {
   /** On a resource: a new value runs the migration again. */
   migrate: `${api.group}/migrate`,
+  /** On a resource without `spec.capture`: `true` has the migration take the trigger away. */
+  removeCapture: `${api.group}/remove-capture`,
+  /** On a Deployment: a hash of the capture that its pods were started with. */
+  capture: `${api.group}/capture`,
   /** The ConfigMap that a Deployment, Job or pod mounts. */
   config: `${api.group}/config`,
+  /** On a Deployment: the image that was asked for, which a webhook may have rewritten. */
+  image: `${api.group}/image`,
   /** On a Job: which try it is, from 1. */
   attempt: `${api.group}/attempt`,
   /** On a Deployment: the mode that its pods run in. */

@@ -13,6 +13,10 @@ export const outcomes = {
     phase: 'Succeeded',
     containerStatuses: container(pod, { state: { terminated: { exitCode: 0 } } }),
   }),
+  running: (startedAt) => (pod) => ({
+    phase: 'Running',
+    containerStatuses: container(pod, { state: { running: { startedAt } } }),
+  }),
   failed: (message) => (pod) => ({
     phase: 'Failed',
     containerStatuses: container(pod, { state: { terminated: { exitCode: 1, message } } }),

@@ -4,6 +4,7 @@ import './resilience.cases.ts';
 import './reports.cases.ts';
 import './stalls.cases.ts';
 import './migration.cases.ts';
+import './capture.cases.ts';
 import './rollout.cases.ts';
 import './identity.cases.ts';
 import './children.cases.ts';

@@ -35,6 +35,19 @@ describe("a relay's manifest", () => {
   });
 });
 
+test("a resource that was stored with the former default routing keeps its Deployment's hashes", () => {
+  const hashesOf = (spec) => {
+    const { annotations } = build(spec).deployment.metadata;
+    return [annotations['outboxrelay.dev/intent'], annotations['outboxrelay.dev/stream']];
+  };
+  const stored = { routing: { legacy: { topic: '{eventType}', key: '{aggregateId}' } } };
+  // What the release with those defaults wrote for this resource.
+  const written = ['79f9806ad6fbadaa', '4f0a67d089ba38af'];
+  expect(hashesOf(stored)).toEqual(written);
+  expect(manifestIn(build(stored)).spec).toEqual({ ...minimal, ...stored });
+  for (const hash of hashesOf({})) expect(written).not.toContain(hash);
+});
+
 describe('mounted keys', () => {
   const spec = {
     routing: { legacy: { sink: 'events' } },
