@@ -17,6 +17,8 @@ DO $sql$
 DECLARE
   v_table CONSTANT regclass := {{'table'}};
   v_names CONSTANT text[] := '{payload_bytes,payload_content_type,route_topic,route_key}';
+  -- A capture adds this one, and only to a table that the relay created.
+  v_captured CONSTANT text[] := ARRAY(SELECT 'captured_id'::text FROM pg_attribute WHERE attrelid = v_table AND attname = 'relay_status');
   v_present text[];
   v_guarded text[];
   v_foreign text[];
@@ -27,7 +29,7 @@ BEGIN
   -- The first round only looks. If there is work, the second looks again under the lock.
   FOR v_round IN 1..2 LOOP
     v_present := ARRAY(
-      SELECT attname::text FROM pg_attribute WHERE attrelid = v_table AND attname::text = ANY (v_names || '{captured_id}'));
+      SELECT attname::text FROM pg_attribute WHERE attrelid = v_table AND attname::text = ANY (v_names || v_captured));
     v_guarded := ARRAY(
       SELECT a.attname::text FROM pg_constraint c JOIN pg_attribute a ON a.attrelid = c.conrelid AND a.attnum = ANY (c.conkey)
       WHERE c.conrelid = v_table AND c.conname = {{'claimant_name'}});
@@ -36,7 +38,7 @@ BEGIN
       SELECT n FROM unnest(v_present) n, {{state}} s
       WHERE CASE WHEN s.schema_version < 7 THEN n <> ALL (v_guarded) ELSE n = ANY (s.foreign_columns) END ORDER BY n);
     v_ours := ARRAY(
-      SELECT n FROM unnest(v_names || '{captured_id}') n
+      SELECT n FROM unnest(v_names || v_captured) n
       WHERE n <> ALL (v_foreign) AND (n = ANY (v_names) OR n = ANY (v_present)));
     v_dated := EXISTS (SELECT FROM pg_attribute WHERE attrelid = v_table AND attname = 'relay_came_due');
     EXIT WHEN v_dated AND v_ours <@ v_guarded;

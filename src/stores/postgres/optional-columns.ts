@@ -21,6 +21,9 @@ export interface OptionalColumns {
   readonly foreign: readonly string[];
 }
 
+/** A capture fills only a table that the relay created. In any other, `captured_id` is the application's, whenever it came. */
+export const mayBeCaptured = ({ columns }: Catalog): boolean => !!columns.relay_status;
+
 /** For a table at schema version 7 or later. */
 export async function readOptionalColumns(
   client: Queryable,
@@ -29,7 +32,9 @@ export async function readOptionalColumns(
 ): Promise<OptionalColumns> {
   const foreign: string[] = (await client.query(`SELECT foreign_columns FROM ${state}`)).rows[0]?.foreign_columns ?? [];
   const names = Object.keys(optionalTypes) as OptionalColumn[];
-  const ours = names.filter((name) => !foreign.includes(name) && (name !== 'captured_id' || catalog.columns[name]));
+  const ours = names.filter(
+    (name) => !foreign.includes(name) && (name !== 'captured_id' || (mayBeCaptured(catalog) && catalog.columns[name])),
+  );
   return { ours, foreign };
 }
 

@@ -203,3 +203,13 @@ test('a running relay takes no captured row until it reads captured_id', async (
   const ids = { eventId: key, shownId: '42', correlationId: '42', idempotencyKey: '42' };
   expect(await claimOne(store, 'a')).toMatchObject(ids);
 });
+
+test('a captured_id that the application adds to its adopted table is its own', async () => {
+  const outbox = await outboxThatWas('adopted', everyReplicaClaims);
+  await outbox.query("ALTER TABLE outbox_event ADD captured_id text DEFAULT 'mine'");
+  await migrateHere(outbox);
+  const id = await outbox.insert();
+  expect(await claimOne(await openStore(outbox), 'a')).toMatchObject({ shownId: id });
+  await outbox.insert({ aggregate_id: 'b' });
+  expect(await claimAsBefore(outbox, 'b', null)).toHaveLength(1);
+});

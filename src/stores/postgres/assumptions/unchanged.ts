@@ -1,6 +1,6 @@
 import pg from 'pg';
 import type { Names } from '../names.ts';
-import type { OptionalColumns } from '../optional-columns.ts';
+import { mayBeCaptured, type OptionalColumns } from '../optional-columns.ts';
 import { seesEveryRow } from '../rights.ts';
 import { type Catalog, childrenOf, updateRulesOf, updateTriggersOf } from './catalog.ts';
 
@@ -28,7 +28,7 @@ export function unchangedCondition({ table }: Names, catalog: Catalog): string {
 /** A condition for a claim: the table has gained no column that it would have to read, and send its rows without. */
 export function sameColumnsCondition({ state }: Names, catalog: Catalog, { foreign }: OptionalColumns): string {
   const conditions = ['true'];
-  if (!catalog.columns.captured_id) {
+  if (mayBeCaptured(catalog) && !catalog.columns.captured_id) {
     conditions.push(
       `NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = '${catalog.oid}' AND attname = 'captured_id')`,
     );
