@@ -86,6 +86,12 @@ onEachVersion((newDatabase) => {
     const before = await objects(db);
     await first.remap({ schema: 'relay', table: 'second', backfill: { none: true } });
     await expect(first.migrate()).rejects.toThrow('could feed itself');
+    const third = await capturing(
+      db,
+      { schema: 'relay', table: 'second', backfill: { none: true } },
+      { name: 'third' },
+    );
+    await expect(third.migrate()).rejects.toThrow('Capture the table that it is filled from');
     expect(await objects(db)).toEqual(before);
   });
 

@@ -1,4 +1,8 @@
 import { expect, test } from 'vitest';
+import { readCatalog } from '../../../src/stores/postgres/assumptions/catalog.ts';
+import { notHeldCondition } from '../../../src/stores/postgres/capture/held.ts';
+import { onGeneratedColumns } from '../../../src/stores/postgres/indexed.ts';
+import { namesOf } from '../../../src/stores/postgres/names.ts';
 import { createDatabase } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
 import { startWebhook } from '../../support/webhook.ts';
@@ -9,6 +13,7 @@ const write = (client, ...rows) =>
   client.query(`INSERT INTO app VALUES ${rows.map(([aggregate, n]) => `(DEFAULT, '${aggregate}', 't', '${n}')`)}`);
 const mend = (db) => db.query('SELECT relay.orders_relay_mend(NULL, 1000)');
 const brief = "concat_ws(' ', status, aggregate_id, payload)";
+const names = namesOf({ schema: 'relay', table: 'orders' });
 const noUrl = { env: { DATABASE_URL: '' } };
 
 onEachVersion((newDatabase) => {
@@ -136,6 +141,26 @@ test('no claim overtakes a kept row whose aggregate is unknown', async () => {
     ['1', '2', '4'],
     ['3', '5'],
   ]);
+});
+
+test('claims wait while a new mapping is applied to the kept rows, and for no row that is kept later', async () => {
+  const db = await createDatabase();
+  const outbox = await captured(db, plainTable, { aggregateId: '{payload.wrong}' });
+  await write(db, ['a', 1]);
+  const locker = await db.connect();
+  await locker.query(`BEGIN; SELECT FROM ${outbox.table} FOR UPDATE`);
+  await outbox.remap({});
+  const migration = outbox.migrate();
+  await until('it mends', async () => (await db.query('SELECT FROM relay.orders_relay_capture WHERE mending')).length);
+  await write(db, ['a', 2]);
+  const catalog = await readCatalog(db.pool, names);
+  const free = () => outbox.column(notHeldCondition(names, catalog, onGeneratedColumns));
+  expect(await free()).toEqual([false, false]);
+  await write(db, ['x'.repeat(3000), 3]);
+  await locker.query('COMMIT');
+  await migration;
+  expect(await free()).toEqual([true, true, true]);
+  expect((await outbox.column(brief)).slice(0, 2)).toEqual(['PENDING a 1', 'PENDING a 2']);
 });
 
 test('dead retry leaves a kept row, which blocks its aggregate until it is skipped', async () => {

@@ -152,6 +152,20 @@ test('two resources send one table to two places, each at its own pace', async (
   expect(paid.ids()).toEqual(['1', '3']);
 });
 
+test('an outbox of ours goes on being relayed while a second resource comes to capture it', async () => {
+  const db = await createDatabase();
+  const [one, other] = [await startWebhook(), await startWebhook()];
+  const first = await capturing(db, null, { sinks: [one.sink()] });
+  await first.migrate();
+  await first.start();
+  const second = await capturing(db, { schema: 'relay', table: 'orders' }, { name: 'audit', sinks: [other.sink()] });
+  await second.migrate();
+  const ids = [await first.insert(), await first.insert()];
+  await second.start();
+  await Promise.all([first.drained(), second.drained()]);
+  expect([one.ids(), other.ids()]).toEqual([ids, ids]);
+});
+
 test('a relay does not start on a table whose capture is not installed', async () => {
   const db = await createDatabase();
   const outbox = await captured(db, plainTable, null);

@@ -160,16 +160,14 @@ function mendAll(names: Names): string {
   return block(`
 DECLARE
   v_after bigint;
-  v_mended bigint;
+  v_tried bigint;
   v_total bigint := 0;
 BEGIN
   LOOP
-    SELECT max(place), count(*) FILTER (WHERE cause IS NULL) INTO v_after, v_mended FROM ${mend}(v_after, 1000);
-    EXIT WHEN v_after IS NULL;
-    v_total := v_total + v_mended;
+    SELECT max(place), count(*), v_total + count(*) FILTER (WHERE cause IS NULL) INTO v_after, v_tried, v_total
+    FROM ${mend}(v_after, 1000);
+    EXIT WHEN v_tried < 1000;
   END LOOP;
-  -- A call from the start that finds nothing to try lets the claims go on.
-  PERFORM ${mend}(NULL, 1000);
   IF v_total > 0 THEN
     RAISE INFO 'mapped % rows that had been kept', v_total;
   END IF;

@@ -155,6 +155,8 @@ END`,
 function mend({ names, mapping, mappedColumns, pinned }: Parts): Definition {
   const { functions, record } = captureNamesOf(names);
   const vital = mapping.uses.filter((use) => use.vital).map((use) => use.column);
+  const untried = `${names.table} e
+    WHERE e.relay_status = 'DEAD' AND e.unmapped IS NOT NULL AND e.unmapped ->> 'tried' IS DISTINCT FROM v_attempt`;
   const revision = { yields: 'quote_literal(v_revision)' };
   return {
     name: 'mend',
@@ -168,15 +170,15 @@ DECLARE
       ORDER BY attrelid, attnum), '[]')
     FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0));
   v_attempt CONSTANT text := left(encode(sha256(convert_to(${revision} || v_present::text, getdatabaseencoding())), 'hex'), 16);
+  v_count integer := 0;
   v_kept record;
   v_layout jsonb;
   v_columns jsonb;
   v ${names.table};
 BEGIN
   FOR v_kept IN
-    SELECT e.event_id, e.relay_seq, e.payload, e.unmapped, e.inserted_at FROM ${names.table} e
-    WHERE e.relay_status = 'DEAD' AND e.relay_seq > coalesce(p_after, -9223372036854775807)
-      AND e.unmapped IS NOT NULL AND e.unmapped ->> 'tried' IS DISTINCT FROM v_attempt
+    SELECT e.event_id, e.relay_seq, e.payload, e.unmapped, e.inserted_at
+    FROM ${untried} AND e.relay_seq > coalesce(p_after, -9223372036854775807)
     ORDER BY e.relay_seq LIMIT p_limit FOR UPDATE
   LOOP
     IF v_layout IS DISTINCT FROM v_kept.unmapped THEN
@@ -198,16 +200,18 @@ BEGIN
     END IF;
     v := ${functions.remap}(
       ARRAY(SELECT value FROM json_each_text(v_kept.payload::json) WITH ORDINALITY ORDER BY ordinality), v_columns);
-    v.aggregate_id := coalesce(v.aggregate_id, v_kept.event_id);
 
     IF v.status IS NULL THEN
       DELETE FROM ${names.table} WHERE event_id = v_kept.event_id;
     ELSIF v.status = 'DEAD' THEN
       UPDATE ${names.table}
       SET last_error = v.last_error, unmapped = unmapped || jsonb_build_object('tried', v_attempt),
-        aggregate_id = coalesce(nullif(v.aggregate_id, ${unknownAggregate}), aggregate_id)
+        -- An aggregate that was known stays blocked.
+        aggregate_id = CASE WHEN v.aggregate_id <> ${unknownAggregate} THEN v.aggregate_id
+          WHEN v.aggregate_id IS NULL AND aggregate_id = ${unknownAggregate} THEN event_id ELSE aggregate_id END
       WHERE event_id = v_kept.event_id;
     ELSE
+      v.aggregate_id := coalesce(v.aggregate_id, v_kept.event_id);
       v.occurred_at := coalesce(v.occurred_at, v_kept.inserted_at);
       v.next_attempt_at := greatest(v.next_attempt_at, clock_timestamp());
       UPDATE ${names.table}
@@ -217,11 +221,14 @@ BEGIN
     id := v_kept.event_id;
     place := v_kept.relay_seq;
     cause := v.last_error;
+    v_count := v_count + 1;
     RETURN NEXT;
   END LOOP;
 
-  IF id IS NULL AND p_after IS NULL THEN
-    UPDATE ${record} SET mending = false WHERE mending AND revision = ${revision};
+  -- New rows may be kept all the time, so this does not wait for a call that finds none.
+  IF v_count < p_limit AND EXISTS (SELECT FROM ${record} WHERE mending) THEN
+    UPDATE ${record} SET mending = false
+    WHERE revision = ${revision} AND NOT EXISTS (SELECT FROM ${untried} AND e.relay_seq <= p_after);
   END IF;
 END`,
   };

@@ -32,7 +32,7 @@ export function createMender(database: Database, names: Names, log: Log): () => 
       }
       if (tried.length > dead.length) log.info({ rows: tried.length - dead.length }, 'mapped rows that had been kept');
       after = tried.at(-1)?.place;
-      if (after === undefined) return;
+      if (tried.length < batchSize) return;
     }
   }
 

@@ -75,7 +75,7 @@ function checkSource({ names, capture }: Wanted): string {
              AND has_table_privilege(v_source, 'TRIGGER')) THEN
     ${cannot('role %2$I lacks a right. Connect as its owner through database.migrationUrlSecretRef, or GRANT USAGE ON SCHEMA %3$s TO %2$I; GRANT SELECT, TRIGGER ON %1$s TO %2$I;', 'current_user', 'v_class.relnamespace::regnamespace')}
   ELSIF (SELECT count(*) FROM pg_attribute WHERE attrelid = v_source AND attname IN ('relay_seq', 'captured_id', 'unmapped')) = 3 THEN
-    ${cannot('a capture fills it, and rows that are mended there would not be copied again. Capture the table that it is filled from')}
+    ${cannot('it holds the copies of another capture, whose backfilled and mended rows do not arrive in order. Capture the table that it is filled from')}
   END IF;
 
   v_first := NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = v_source)
