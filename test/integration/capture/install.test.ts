@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { createOutbox } from '../../support/outbox.ts';
+import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
 import { onEachVersion } from '../database/versions.ts';
 import { captured, capturing, createRole, plainTable } from './rig.ts';
@@ -261,4 +261,10 @@ onEachVersion((newDatabase) => {
     psql(db.url, (await outbox.migrator()).removalScript());
     await expect(check()).rejects.toThrow('is not installed');
   });
+});
+
+test('a virtual column, which is NULL in a trigger, is refused', async () => {
+  const db = await createDatabase();
+  await db.query("CREATE TABLE app (payload jsonb, aggregate_id text GENERATED ALWAYS AS (payload ->> 'id') VIRTUAL)");
+  await expect((await capturing(db)).migrate()).rejects.toThrow('column aggregate_id is virtual');
 });

@@ -118,6 +118,9 @@ function checkColumns({ capture, mapping }: Wanted): string {
       AND (blame <> 'canonical' OR ${textArray(canonicalColumns)} <@ ARRAY(SELECT attname FROM typed))), '{}'),
     string_agg(CASE
       WHEN NOT by_default AND attnum IS NULL THEN format('capture.%s needs column %I, which it does not have', blame, name)
+      -- A trigger sees NULL in such a column.
+      WHEN blame <> 'backfill' AND attnum IN (SELECT a.attnum FROM pg_attribute a WHERE a.attrelid = v_source AND a.attgenerated = 'v')
+        THEN format('column %I is virtual, so a trigger cannot read it: make it STORED, or map what it is made of', name)
       WHEN NOT suits AND attnum IS NOT NULL AND (NOT by_default OR former IS NOT NULL AND NOT v_first)
         THEN format('column %I is %s, and capture.%s needs %s', name, type, blame,
           CASE kind WHEN 'document' THEN 'text, JSON or bytes' WHEN 'bytes' THEN 'bytes' ELSE 'a time' END)
