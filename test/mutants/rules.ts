@@ -327,7 +327,7 @@ export const rules: readonly Rule[] = [
   postgres('a claim waits behind a kept row of an unknown aggregate', 'store/claim',
     `\${isDue} AND \${outbox.notHeld} AS due`, `\${isDue} AS due`, integration('capture/kept-rows', 'no claim overtakes')),
   postgres('a lone claim waits behind a kept row of an unknown aggregate', 'store/claim-lone',
-    `AND \${outbox.notHeld} `, '', integration('capture/kept-rows', 'no claim overtakes')),
+    `AND \${outbox.notHeld} `, '', integration('capture/kept-rows', 'no lone event')),
   postgres("claims wait while a capture's kept rows are mapped anew", 'capture/held',
     ' OR mending', '', integration('capture/kept-rows', 'claims wait')),
   postgres("a capture's kept row cannot be queued by hand", 'capture/install',

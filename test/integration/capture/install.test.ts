@@ -178,6 +178,9 @@ onEachVersion((newDatabase) => {
     await expect(outbox.migrate()).rejects.toThrow(`GRANT SELECT, TRIGGER ON "public"."app" TO ${migrating.name};`);
     await app.query(`GRANT SELECT, TRIGGER ON app TO ${migrating.name}`);
     await outbox.migrate();
+    await db.query(`REVOKE ALL ON FUNCTION relay.orders_relay_mend FROM ${relay.name}`);
+    await expect((await outbox.migrator()).check()).rejects.toThrow('GRANT EXECUTE ON FUNCTION');
+    await outbox.migrate();
     await (await outbox.migrator()).check();
 
     await app.query('CREATE TABLE app_rest PARTITION OF app DEFAULT');

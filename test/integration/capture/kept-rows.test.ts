@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { beginning } from '../../../src/outbox/place.ts';
 import { readCatalog } from '../../../src/stores/postgres/assumptions/catalog.ts';
 import { notHeldCondition } from '../../../src/stores/postgres/capture/held.ts';
 import { onGeneratedColumns } from '../../../src/stores/postgres/indexed.ts';
 import { namesOf } from '../../../src/stores/postgres/names.ts';
 import { createDatabase } from '../../support/outbox.ts';
+import { openStore } from '../../support/store.ts';
 import { until } from '../../support/until.ts';
 import { startWebhook } from '../../support/webhook.ts';
 import { onEachVersion } from '../database/versions.ts';
@@ -141,6 +143,21 @@ test('no claim overtakes a kept row whose aggregate is unknown', async () => {
     ['1', '2', '4'],
     ['3', '5'],
   ]);
+});
+
+test('a read claims no lone event that is behind such a row', async () => {
+  const db = await createDatabase();
+  const outbox = await captured(db, plainTable, {}, { mode: 'MultiReplica' });
+  const store = await openStore(outbox);
+  await write(db, ['z', 0]);
+  await store.findDue(beginning);
+  await db.query('ALTER TABLE app RENAME aggregate_id TO owner');
+  await write(db, ['a', 1]);
+  await db.query('ALTER TABLE app RENAME owner TO aggregate_id');
+  await write(db, ['a', 2]);
+  const { claimed } = await store.findDue(beginning, { maxRows: 500, maxBytes: 1e6 });
+  expect(claimed.rows.map(({ payload }) => payload)).toEqual(['0']);
+  expect((await outbox.column('last_error'))[1]).toContain('Every later event waits');
 });
 
 test('claims wait while a new mapping is applied to the kept rows, and for no row that is kept later', async () => {

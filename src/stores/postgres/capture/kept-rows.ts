@@ -88,7 +88,8 @@ BEGIN
   END IF;
   IF v.last_error IS NOT NULL THEN
     v.status := 'DEAD';
-    v.last_error := 'REJECTED_BEFORE_SEND: ' || v.last_error;
+    v.last_error := 'REJECTED_BEFORE_SEND: ' || v.last_error
+      || CASE v.aggregate_id WHEN ${unknownAggregate} THEN '. Every later event waits, since its aggregate is not known' ELSE '' END;
     v.event_type := coalesce(v.event_type, '(unknown)');
   END IF;
   RETURN v;

@@ -9,7 +9,7 @@ import { readOwnerRecord } from '../owner-record.ts';
 import type { Queryable } from '../queryable.ts';
 import { migrationMend } from '../schema.ts';
 import { mappingHash } from './mapping.ts';
-import { captureNamesOf, triggersOf } from './names.ts';
+import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 
 /** What the database says of the capture that fills a table. */
 export interface Installed {
@@ -79,7 +79,18 @@ export async function checkCapture(client: Queryable, resource: OutboxRelay): Pr
   if (installed.mapping !== mappingHash(capture))
     throw mismatch(`the installed capture of ${source} is not the resource's`);
   if (!installed.firing) throw mismatch(`the capture's trigger on ${source} is missing or disabled`);
+  await checkMendRight(client, names);
   if (installed.backfilling) throw mismatch(`the backfill of ${source} has not finished`);
+}
+
+/** Without it, kept rows and all that waits behind them would stay until the next migration. */
+async function checkMendRight(client: Queryable, names: Names): Promise<void> {
+  const { rows } = await client.query(
+    `SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I;', $1::text, current_user) AS fix
+     FROM ${functionsOf(names, ['mend'])} AND NOT has_function_privilege(p.oid, 'EXECUTE')`,
+    [captureNamesOf(names).functions.mend],
+  );
+  if (rows[0]) throw new SchemaFault('RightMissing', 'the database role lacks a right that it needs', rows[0].fix);
 }
 
 /** The script can compare only the resource's name. This also tells one installation from another. */
