@@ -15,7 +15,7 @@ process.once('exit', () => rmSync(copy, { recursive: true }));
 for (const name of ['src', 'test', 'migrations', 'package.json', 'tsconfig.json', 'vitest.config.ts']) {
   cpSync(join(repositoryRoot, name), join(copy, name), { recursive: true });
 }
-for (const name of ['node_modules', 'hack']) symlinkSync(join(repositoryRoot, name), join(copy, name));
+for (const name of ['node_modules', 'hack', 'charts', 'crds']) symlinkSync(join(repositoryRoot, name), join(copy, name));
 
 /** A file that does not load, or a name that matches no test, fails no test and so catches nothing. */
 function failedTests(tests: readonly string[]): number {

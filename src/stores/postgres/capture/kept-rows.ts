@@ -203,6 +203,8 @@ BEGIN
       ARRAY(SELECT value FROM json_each_text(v_kept.payload::json) WITH ORDINALITY ORDER BY ordinality), v_columns);
 
     IF v.status IS NULL THEN
+      -- A row that is deleted without an update would be reported as a lost event.
+      UPDATE ${names.table} SET attempt_count = attempt_count WHERE event_id = v_kept.event_id;
       DELETE FROM ${names.table} WHERE event_id = v_kept.event_id;
     ELSIF v.status = 'DEAD' THEN
       UPDATE ${names.table}

@@ -59,7 +59,7 @@ async function checkPast({ client, names }: Watched, adopted: boolean): Promise<
   if (rows <= 0) {
     return ok(holes > 0 ? 'none seen; rollbacks or deletes of sent rows can explain the unused numbers' : 'none');
   }
-  const doubt = `${adopted ? 'an old poller that deletes what it sends, or ' : ''}a clean-up since a restore`;
+  const doubt = `${adopted ? 'an old poller that deletes what it sends, or ' : ''}a clean-up after a restore`;
   return warn(
     `about ${rows} rows seem to have vanished unsent: by the server's statistics they were deleted, and never marked ` +
       `PUBLISHED. This is not certain, since ${doubt} looks the same`,
