@@ -12,10 +12,19 @@ if (chosen.length === 0) throw new Error(`no rule's name has any of: ${words.joi
 
 const copy = mkdtempSync(join(tmpdir(), 'outbox-mutants-'));
 process.once('exit', () => rmSync(copy, { recursive: true }));
-for (const name of ['src', 'test', 'migrations', 'package.json', 'tsconfig.json', 'vitest.config.ts']) {
+for (const name of [
+  'src',
+  'test',
+  'migrations',
+  'charts',
+  'crds',
+  'package.json',
+  'tsconfig.json',
+  'vitest.config.ts',
+]) {
   cpSync(join(repositoryRoot, name), join(copy, name), { recursive: true });
 }
-for (const name of ['node_modules', 'hack', 'charts', 'crds']) symlinkSync(join(repositoryRoot, name), join(copy, name));
+for (const name of ['node_modules', 'hack']) symlinkSync(join(repositoryRoot, name), join(copy, name));
 
 /** A file that does not load, or a name that matches no test, fails no test and so catches nothing. */
 function failedTests(tests: readonly string[]): number {

@@ -8,7 +8,8 @@ import { readCounters } from '../vanished/counters.ts';
 /** Fewer than these may have been deleted by hand. */
 const telling = 10;
 
-const useCapture = 'spec.capture relays a table without changing it, and `outbox-relay init` prints its manifest (docs/capture.md)';
+const useCapture =
+  'spec.capture relays a table without changing it, and `outbox-relay init` prints its manifest (docs/capture.md)';
 
 /** Says so if the table's rows are deleted in place of being marked. Its writers may do that, or a poller that sends them. */
 async function signOfDeleting(client: Queryable, names: Names): Promise<string | undefined> {
