@@ -3,6 +3,7 @@ import type { Names } from '../names.ts';
 import { keptRowFunctions, maxAggregateBytes } from './kept-rows.ts';
 import { type Mapping, pinnedSettings } from './mapping.ts';
 import { captureNamesOf, type FunctionName } from './names.ts';
+import { keyOf, versionOf } from './origin.ts';
 import { readers } from './readers.ts';
 import { type Late, late, literal } from './text.ts';
 
@@ -23,7 +24,10 @@ const mappedColumns: readonly string[] = [
 ];
 
 /** The columns to insert of what the function `map` returns. */
-export const copyColumns: readonly string[] = ['event_id', ...mappedColumns, 'status', 'last_error', 'unmapped'];
+export const copyColumns: readonly string[] = [
+  ...['event_id', ...mappedColumns, 'status', 'last_error', 'unmapped'],
+  ...['source_key', 'source_version'],
+];
 
 const setting = ([name, value]: [string, string]): string =>
   `SET ${name} = ${name === 'search_path' ? value : literal(value)}`;
@@ -52,7 +56,8 @@ export const fillFieldVariables = ({ fields }: Mapping): string => `
  * Every function of a capture.
  *
  * `map(row, table)` is the one way from a row of the application's table to its copy, for the trigger and for any
- * query. No row makes it fail. It gives NULL for a row that is no event.
+ * query. No row makes it fail. It gives NULL for a row that is no event. `p_written` stands in for the present
+ * where the row has no time of its own.
  */
 export function definitionsOf(names: Names, mapping: Mapping): Definition[] {
   const captureNames = captureNamesOf(names);
@@ -62,18 +67,20 @@ export function definitionsOf(names: Names, mapping: Mapping): Definition[] {
     ...keptRowFunctions({ names, mapping, mappedColumns, pinned, perField }),
     {
       name: 'map',
-      parameters: 'r anyelement, p_table oid',
+      parameters: 'r anyelement, p_table oid, p_written timestamptz DEFAULT NULL',
       returns: names.table,
       traits: pinned,
       body: late`
 DECLARE
   v ${names.table};
+  v_key text[];
 BEGIN
   -- This block writes nothing, so it takes no transaction id of its own.
   BEGIN
     IF NOT (${mapping.filter}) THEN
       RETURN NULL;
     END IF;
+    v_key := ${{ yields: keyOf('v_source') }};
     ${perField("format('v.%s := %s;', f.name, f.value)", '\n    ')}
     IF octet_length(v.aggregate_id) > ${String(maxAggregateBytes)} THEN
       RAISE program_limit_exceeded;
@@ -87,9 +94,10 @@ BEGIN
     END IF;
   END;
   v.event_id := ${newKey};
+  v.source_key := v_key;
   v.aggregate_id := coalesce(v.aggregate_id, v.event_id);
-  v.occurred_at := coalesce(v.occurred_at, clock_timestamp());
-  v.next_attempt_at := coalesce(v.next_attempt_at, now());
+  v.occurred_at := coalesce(v.occurred_at, p_written, clock_timestamp());
+  v.next_attempt_at := coalesce(v.next_attempt_at, p_written, now());
   RETURN v;
 END`,
     },
@@ -100,9 +108,10 @@ END`,
       traits: `SECURITY DEFINER SET search_path = ${pinnedSettings.search_path}`,
       body: late`
 DECLARE
-  v CONSTANT ${names.table} := ${functions.map}(NEW, TG_RELID);
+  v ${names.table} := ${functions.map}(NEW, TG_RELID);
 BEGIN
   IF v.event_id IS NOT NULL THEN
+    v.source_version := ${versionOf('NEW', 'TG_RELID')};
     INSERT INTO ${names.table} (${copyColumns.join(', ')})
     VALUES (${copyColumns.map((column) => `v.${column}`).join(', ')});
   END IF;

@@ -4,10 +4,12 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { ownerOf } from '../../../spec/settings.ts';
 import type { Step } from '../migrate/files.ts';
 import { type Names, namesOf } from '../names.ts';
+import { backfill, beginBackfill, liftTimeouts } from './backfill.ts';
 import { definitionsOf, fieldVariables, fillFieldVariables } from './functions.ts';
 import { lockOutWriters, lockVariables } from './locks.ts';
 import { mappingHash, mappingOf } from './mapping.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
+import { keyOf } from './origin.ts';
 import { checkedVariables, checkRows, checks, pinSettings, sourceOf, type Wanted } from './preflight.ts';
 import { grant, ownFunctions } from './rights.ts';
 import { block, late, literal, refuse, textArray } from './text.ts';
@@ -35,6 +37,8 @@ export function captureSteps(resource: OutboxRelay): CaptureSteps {
       step("add the capture's columns and its record", prepare(names)),
       step('install the capture', install(wanted), sourceOf(capture)),
       step('grant rights to the capture', grant(wanted)),
+      step('lift the limits on time', liftTimeouts),
+      step('backfill the rows that were waiting', backfill(wanted)),
       step('map the rows that were kept', mendAll(names)),
     ],
   };
@@ -73,7 +77,13 @@ BEGIN
     restored_at   timestamptz,
     -- While either is true, nothing is claimed: rows that belong ahead are not in their places yet.
     backfilling   boolean NOT NULL,
-    mending       boolean NOT NULL
+    mending       boolean NOT NULL,
+    -- The number after which backfilled rows are numbered, and which transactions had ended at the install.
+    backfill_after    bigint,
+    backfill_snapshot pg_snapshot,
+    -- How many rows have been backfilled, and by which revision.
+    backfilled        bigint,
+    backfill_revision text
   );
   IF EXISTS (SELECT FROM pg_attribute WHERE attrelid = ${literal(names.table)}::regclass AND attname = 'unmapped') THEN
     RETURN;
@@ -84,6 +94,7 @@ BEGIN
   SET LOCAL lock_timeout = '400ms';
   ALTER TABLE ${names.table}
     ADD IF NOT EXISTS captured_id text, ADD unmapped jsonb, ALTER correlation_id TYPE varchar,
+    ADD source_key text[] COLLATE "C", ADD source_version text COLLATE "C",
     -- Not even an UPDATE by hand can send a row that was not mapped.
     ADD CONSTRAINT ${constraint('relay_mapped')} CHECK (unmapped IS NULL OR status = 'DEAD' OR status = 'PUBLISHED') NOT VALID,
     -- As in migration 007, an image that does not read the new column may not claim a row that uses it.
@@ -91,7 +102,7 @@ BEGIN
     ADD CONSTRAINT ${constraint('relay_claimant')} CHECK (status <> 'IN_FLIGHT'
       OR num_nonnulls(payload_bytes, payload_content_type, route_topic, route_key, captured_id) = 0
       OR (get_byte(uuid_send(claim_token), 6) >> 4 = 8) IS TRUE) NOT VALID;
-  ALTER TABLE ${names.table} ALTER captured_id SET STATISTICS 0;
+  ALTER TABLE ${names.table} ALTER captured_id SET STATISTICS 0, ALTER source_key SET STATISTICS 0;
 END`);
 }
 
@@ -120,13 +131,12 @@ BEGIN
   ${pinSettings}
 ${checks(wanted)}
 ${fillFieldVariables(mapping)}
-  v_revision := '${hashOf([definitions, partitioned])}' || left(encode(sha256(convert_to(v_values::text, 'UTF8')), 'hex'), 16);
+  v_revision := '${hashOf([definitions, partitioned])}' || left(encode(sha256(convert_to(v_values::text || ${keyOf('v_source')}, 'UTF8')), 'hex'), 16);
   v_whole := NOT EXISTS (
     SELECT FROM (${sourceTree}) t (oid, level), unnest(${byKind('name')}) wanted (name)
     WHERE NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = t.oid AND tgname = name AND tgenabled IN ('O', 'A')));
   IF v_whole AND v_installed ->> 'revision' = v_revision AND v_installed ->> 'mapping' = '${mappingHash(capture)}'
      AND (SELECT count(*) FROM ${functionsOf(names)}) = ${definitions.length} THEN
-    ${backfills ? '' : `UPDATE ${record} SET backfilling = false WHERE backfilling;`}
     RETURN;
   END IF;
   IF v_first AND current_setting('transaction_isolation') <> 'read committed' THEN
@@ -149,7 +159,8 @@ ${checkRows(wanted)}
     mapping = excluded.mapping, revision = excluded.revision, defaults = excluded.defaults, installed_by = excluded.installed_by,
     installed_at = CASE WHEN v_first THEN excluded.installed_at ELSE r.installed_at END,
     restored_at = CASE WHEN v_first THEN NULL WHEN v_whole THEN r.restored_at ELSE excluded.installed_at END,
-    backfilling = CASE WHEN v_first THEN excluded.backfilling ELSE ${backfills} AND r.backfilling END, mending = excluded.mending;
+    backfilling = CASE WHEN v_first THEN excluded.backfilling ELSE r.backfilling END, mending = excluded.mending;
+${beginBackfill(names)}
   RAISE INFO '%', format(CASE WHEN v_first THEN 'capturing %s' WHEN v_whole THEN 'changed the capture of %s'
     ELSE 'put back the trigger of %s: rows that were written without it have not been copied' END, ${literal(source)});
 END`);

@@ -140,6 +140,7 @@ function checkValues({ capture, mapping }: Wanted): string {
   const from = `FROM ${sourceOf(capture)} r`;
   const { where, orderBy = [] } = capture.backfill ?? {};
   const order = orderBy.length > 0 ? `ORDER BY ${orderBy.map((name) => `r.${pg.escapeIdentifier(name)}`)}` : '';
+  const unfinished = "v_first OR v_installed -> 'backfilling' = 'true'";
   const trial = (field: string, sql: string, when = 'true'): string => `
   BEGIN
     IF ${when} THEN
@@ -150,7 +151,7 @@ function checkValues({ capture, mapping }: Wanted): string {
   END;`;
   return [
     trial('where', `SELECT ${from} WHERE ${mapping.filter} LIMIT 0`),
-    trial('backfill', `SELECT ${from} WHERE ${conditionsSql(where)} ${order} LIMIT 0`, 'v_first'),
+    trial('backfill', `SELECT ${from} WHERE ${conditionsSql(where)} ${order} LIMIT 0`, unfinished),
     trial('timeZone', `SELECT now() AT TIME ZONE ${literal(capture.timeZone)}`),
   ].join('');
 }
