@@ -9,6 +9,7 @@ import { checkDelivery } from './doctor-delivery.ts';
 import { judgeOwnership } from './doctor-owner.ts';
 import { judgeRouting } from './doctor-routing.ts';
 import { checkSinks } from './doctor-sinks.ts';
+import { judgeCapture } from './gaps.ts';
 import type { Request } from './request.ts';
 import { judgeBlockers } from './waits.ts';
 
@@ -87,6 +88,8 @@ async function checkDatabase(
 
   // The other checks take the time for which this one watches.
   const judgeVanishing = await traffic.watchForVanishing().catch((error) => () => Promise.reject(error));
+  if (resource.spec.capture)
+    await run({ name: 'capture', run: async () => judgeCapture(await traffic.captureHealth()) });
   await run({ name: 'relay', run: async () => judgeOwnership(await traffic.ownership(), resource, installation) });
   await run({ name: 'delivery', run: () => checkDelivery(traffic, resource, observeMs) });
   await run({ name: 'dead letters', run: async () => judgeDeadLetters(await traffic.countDead()) });

@@ -2,7 +2,15 @@ import { Refusal } from '../spec/errors.ts';
 
 /** A request that was turned down before anything was changed. */
 export class RequestRefused extends Refusal {
-  readonly reason: 'UnknownEvent' | 'NotDead' | 'UnknownAggregate' | 'NoFilter' | 'ReplayRunning' | 'Declined';
+  readonly reason:
+    | 'UnknownEvent'
+    | 'NotDead'
+    | 'UnknownAggregate'
+    | 'NoFilter'
+    | 'ReplayRunning'
+    | 'UnknownGap'
+    | 'GapLasts'
+    | 'Declined';
 
   constructor(reason: RequestRefused['reason'], message: string) {
     super(message);

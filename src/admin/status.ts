@@ -1,4 +1,5 @@
 import type { Blocker, Ownership } from '../outbox/admin-store.ts';
+import type { CaptureHealth } from '../outbox/capture-health.ts';
 import type { Driver } from '../outbox/driver.ts';
 import type { Backlog } from '../outbox/store.ts';
 import { type Request, withAdminStore } from './request.ts';
@@ -12,6 +13,8 @@ export interface OutboxStatus extends Ownership, Pick<Backlog, 'counts' | 'lag' 
   readonly lagSeconds: number;
   /** What has blocked its aggregate for longest, up to `maxBlockers` of them. */
   readonly blocked: readonly Blocker[];
+  /** Only of a resource with a capture. */
+  readonly capture?: CaptureHealth | undefined;
 }
 
 export function readStatus(
@@ -30,6 +33,7 @@ export function readStatus(
       lagSeconds: Math.max(0, ...lag.map(({ seconds }) => seconds)),
       lag,
       blockedAggregates,
+      capture: await store.captureHealth(),
       blocked: blockedAggregates > 0 ? await store.blockers({ limit: maxBlockers }) : [],
     };
   });

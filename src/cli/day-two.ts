@@ -50,6 +50,13 @@ export function addDayTwoCommands(program: Command): void {
     .addOption(duration('--snapshot-age <duration>', 'report transactions older than this', '1m'))
     .action(async (options) => (await import('./doctor.ts')).doctor(options));
 
+  define(
+    program,
+    'acknowledge-gap <ids...>',
+    "end the report of a capture's gaps, once their rows are sent or given up",
+    'acknowledge-gap 1',
+  ).action(async (ids, options) => (await import('./gaps.ts')).acknowledgeGap(ids, options));
+
   const dead = program.command('dead').description('list, show, retry or skip dead letters');
 
   withCause(

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type OutboxStatus, readStatus } from '../admin/status.ts';
 import { describeWait } from '../admin/waits.ts';
+import { describeGap } from '../outbox/capture-health.ts';
 import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
 import { printable, toJson } from '../spec/printable.ts';
@@ -56,6 +57,10 @@ function render(found: OutboxStatus): string {
       ['Blocked', counted(blockedAggregates, 'aggregate')],
     ]),
   ];
+  const { faults = [], gaps = [] } = found.capture ?? {};
+  for (const { problem, fix } of [...faults, ...gaps.map(describeGap)]) {
+    sections.push(`Capture: ${printable(problem)}\n  To mend it: ${printable(fix)}\n`);
+  }
   if (lag.length > 0) {
     sections.push(
       table([['EVENT TYPE', 'LAG'], ...lag.slice(0, shownRows).map((each) => [each.eventType, ageText(each.seconds)])]),

@@ -156,8 +156,8 @@ function degraded(
   if (!deployment?.spec.replicas) return no('NotRunning', 'no relay pods run');
   const problems = readings.flatMap(({ report }) => report?.problems ?? []);
   const reasons = problems.map(({ reason }) => reason).sort();
-  // One blocked event matters less than anything that stops many.
-  const reason = reasons.find((each) => each !== 'EventBlocked') ?? reasons[0];
+  // One blocked event, or a gap that may be long over, matters less than anything that stops many.
+  const reason = reasons.find((each) => each !== 'EventBlocked' && each !== 'CaptureGap') ?? reasons[0];
   if (reason) return yes(reason, [...new Set(problems.map(({ message }) => message))].sort().join('; '));
   if (deployment.status?.readyReplicas && !readings.some(({ report }) => report)) {
     const error = unreadable(readings);

@@ -1,3 +1,4 @@
+import type { CaptureHealth } from './capture-health.ts';
 import type { TableInfo } from './driver.ts';
 import type { Backlog, Status } from './store.ts';
 
@@ -163,6 +164,10 @@ export interface AdminStore {
   readonly table: TableInfo;
   backlog(): Promise<Backlog>;
   ownership(): Promise<Ownership>;
+  /** Undefined for a resource with no capture. It changes nothing. */
+  captureHealth(): Promise<CaptureHealth | undefined>;
+  /** Forgets those of these gaps that have ended. */
+  acknowledgeGaps(change: { readonly ids: readonly number[] }): Promise<void>;
   /** The events that have blocked their aggregates for longest. Scheduled ones come last, so that they hide no fault. */
   blockers(query: { readonly limit: number }): Promise<readonly Blocker[]>;
   /** The dead letters that match, oldest first, and how many there are without the limit. */

@@ -1,4 +1,5 @@
 import type { BlockerGroup } from './admin-store.ts';
+import type { CaptureHealth } from './capture-health.ts';
 import type { OwnerRecord } from './ownership.ts';
 
 /** One thing that a check found. */
@@ -42,6 +43,8 @@ export interface Traffic {
   /** One group for each thing that some aggregate waits for. */
   groupBlockers(): Promise<readonly BlockerGroup[]>;
   dueHeads(): Promise<DueHeads>;
+  /** For a resource with a capture. */
+  captureHealth(): Promise<CaptureHealth>;
   /** Watches for up to `observeMs` for something other than a relay that claims or publishes events. */
   watchForRival(options: { readonly observeMs: number }): Promise<readonly Note[]>;
   /** Begins to watch for rows that are deleted unsent. The function that it gives ends the watch, and judges. */

@@ -1,3 +1,4 @@
+import type { CaptureHealth } from './capture-health.ts';
 export const statuses = ['PENDING', 'IN_FLIGHT', 'PUBLISHED', 'FAILED', 'DEAD'] as const;
 export type Status = (typeof statuses)[number];
 
@@ -216,6 +217,8 @@ export interface Store extends Finder {
   backlog(): Promise<Backlog>;
   /** A lower bound of the rows that were lately deleted unsent. Call it at a steady pace: a loss shows a few calls later. */
   countVanished(): Promise<number>;
+  /** For a resource with a capture. It records each gap that it finds. */
+  watchCapture(): Promise<CaptureHealth>;
   /** Epoch milliseconds by the database's clock, once the store is open. */
   now(): number;
   close(): Promise<void>;

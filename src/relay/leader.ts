@@ -15,6 +15,8 @@ export interface LeaderParts {
   readonly meter: Meter;
   readonly clock: Clock;
   readonly onElected: () => void;
+  /** Looks at the resource's capture, if it has one. */
+  readonly watchCapture?: (() => Promise<void>) | undefined;
   readonly onVanished: (rows: number) => void;
   /** Told of each database error, and with undefined of each success. */
   readonly onResult: (activity: string, error: unknown) => void;
@@ -142,6 +144,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
       const afterLooking = (tookMs: number): number =>
         Math.max((settings.lease * 2) / 3, gauges.minRestMs, 10 * tookMs);
       loops.push(chore('vanished', stop, lookForVanished, afterLooking));
+      if (parts.watchCapture) loops.push(chore('capture', stop, parts.watchCapture, afterLooking));
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);
       if (reaper.enabled && retention !== undefined) {

@@ -6,6 +6,7 @@ import { ConfigError, messageOf, Refusal } from '../spec/errors.ts';
 import type { RelayProblem, RelayReport } from '../spec/report.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { settingsOf } from '../spec/settings.ts';
+import { createCaptureReport } from './capture-report.ts';
 import { createDispatch } from './dispatch.ts';
 import { createFailures } from './failures.ts';
 import { createLeadership } from './leader.ts';
@@ -62,8 +63,10 @@ export function createRelay(parts: RelayParts): Relay {
     sendRun: createSender({ ...common, recorder, recordFailure: createFailures({ ...common, recorder, random }) }),
     mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
+  const capture = spec.capture && createCaptureReport(store, log);
   const leadership = createLeadership({
     ...common,
+    watchCapture: capture?.look,
     onElected: scheduler.wake,
     onVanished: problems.vanished,
     onResult: problems.database,
@@ -125,13 +128,14 @@ export function createRelay(parts: RelayParts): Relay {
       });
       const conflict = store.conflict();
       const ofOwner: RelayProblem[] = conflict ? [{ reason: 'OwnerConflict', message: conflict }] : [];
+      const ofCapture = capture && leadership.isLeader() ? capture.problems() : [];
       const backlog = leadership.backlog();
       return {
         ready,
         leader: leadership.isLeader(),
         standby: standby(),
         schemaVersion,
-        problems: [...problems.ofDatabase(), ...ofOwner, ...ofSinks, ...problems.ofRows()],
+        problems: [...problems.ofDatabase(), ...ofOwner, ...ofSinks, ...ofCapture, ...problems.ofRows()],
         backlog: backlog && {
           pending: backlog.counts.PENDING + backlog.counts.IN_FLIGHT + backlog.counts.FAILED,
           dead: backlog.counts.DEAD,

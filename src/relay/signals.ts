@@ -30,6 +30,18 @@ export const errorCodes = {
     retryable: false,
     runbook: 'docs/runbooks/outbox-events-vanishing.md',
   },
+  captureBroken: {
+    code: 'OUTBOX_CAPTURE_BROKEN',
+    category: 'INTERNAL',
+    retryable: false,
+    runbook: 'docs/runbooks/outbox-capture-broken.md',
+  },
+  captureGap: {
+    code: 'OUTBOX_CAPTURE_GAP',
+    category: 'INTERNAL',
+    retryable: false,
+    runbook: 'docs/runbooks/outbox-capture-gap.md',
+  },
   recordFailed: { code: 'OUTBOX_RECORD_FAILED', ...transient },
   claimLost: { code: 'OUTBOX_CLAIM_LOST', category: 'INTERNAL', retryable: false },
 } as const;

@@ -21,6 +21,8 @@ export interface RelayReport {
 }
 
 export const problemReasons = [
+  'CaptureBroken',
+  'CaptureGap',
   'DatabaseUnavailable',
   'EventBlocked',
   'EventsVanishing',

@@ -97,6 +97,28 @@ const cases = [
     summary: 'Sink events of shop/orders takes no writes, for one topic or for all.',
   },
   {
+    alert: 'OutboxCaptureBroken',
+    when: 'the capture is broken, and mended',
+    input: { [problem('CaptureBroken')]: '0 0 1x4 0x9', [problem('CaptureGap')]: '1x20' },
+    quiet: [3, 7],
+    firing: [4, 6],
+    summary: 'New rows of the table that shop/orders captures may not be sent, and its status has the cause.',
+  },
+  {
+    alert: 'OutboxCaptureGap',
+    when: 'a gap outlasts its leader, and is acknowledged',
+    input: { [problem('CaptureGap')]: '0 0 1x3 stale', [problem('CaptureGap', 'b')]: '0x6 1x3 0x9' },
+    quiet: [1, 14],
+    firing: [2, 6, 10],
+    summary: 'The capture of shop/orders has a gap, whose rows may never be sent unless a person sends them.',
+  },
+  {
+    alert: 'OutboxRelayProblem',
+    when: "the capture's own alerts say why",
+    input: { [problem('CaptureBroken')]: '1x20', [problem('CaptureGap')]: '1x20' },
+    quiet: [20],
+  },
+  {
     alert: 'OutboxEventsVanishing',
     when: 'rows vanish for a while',
     input: { [problem('EventsVanishing')]: '0 0 1x4 0x9' },
@@ -168,6 +190,7 @@ const cases = [
 ];
 
 const critical = [
+  'OutboxCaptureBroken',
   'OutboxEventsVanishing',
   'OutboxLagCritical',
   'OutboxTableUnusable',

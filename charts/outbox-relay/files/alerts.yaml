@@ -62,7 +62,7 @@ groups:
       - alert: OutboxRelayProblem
         expr: >-
           max by (namespace, relay, reason) (
-            outbox_problem{reason!~"EventsVanishing|SinkUnavailable|TableUnusable"}
+            outbox_problem{reason!~"CaptureBroken|CaptureGap|EventsVanishing|SinkUnavailable|TableUnusable"}
             or (outbox_problem{reason="SinkUnavailable"} unless on (namespace, relay) outbox_sink_available == 0)
           ) > 0
         for: 5m
@@ -78,6 +78,22 @@ groups:
         annotations:
           summary: Rows of {{ $labels.namespace }}/{{ $labels.relay }} are deleted before they are sent, and their events are lost.
           runbook_url: "docs/runbooks/outbox-events-vanishing.md"
+
+      - alert: OutboxCaptureBroken
+        expr: max by (namespace, relay) (outbox_problem{reason="CaptureBroken"}) > 0
+        for: 2m
+        labels: {severity: critical, priority: P1}
+        annotations:
+          summary: New rows of the table that {{ $labels.namespace }}/{{ $labels.relay }} captures may not be sent, and its status has the cause.
+          runbook_url: "docs/runbooks/outbox-capture-broken.md"
+
+      # Only the leader reports a gap, and the alert is to outlast a change of leader.
+      - alert: OutboxCaptureGap
+        expr: max by (namespace, relay) (max_over_time(outbox_problem{reason="CaptureGap"}[3m])) > 0
+        labels: {severity: warning, priority: P2}
+        annotations:
+          summary: The capture of {{ $labels.namespace }}/{{ $labels.relay }} has a gap, whose rows may never be sent unless a person sends them.
+          runbook_url: "docs/runbooks/outbox-capture-gap.md"
 
       # These three are critical because the lag alerts are blind while they fire.
       - alert: OutboxTableUnusable

@@ -2,6 +2,7 @@ import type { AdminStore, AdminStoreOptions, Held } from '../../../outbox/admin-
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { readBacklog } from '../backlog.ts';
+import { acknowledgeGaps, readCaptureHealth } from '../capture/health.ts';
 import type { Server } from '../driver.ts';
 import { namesOf } from '../names.ts';
 import { type Right, readRights } from '../rights.ts';
@@ -58,6 +59,8 @@ export async function openAdminStore(
     table: tableInfo(names, schema),
     backlog: () => step(() => readBacklog(session, { names, indexed: schema.indexed })),
     ownership: () => step(() => readOwnership(admin)),
+    captureHealth: async () => resource.spec.capture && step(() => readCaptureHealth(session, resource)),
+    acknowledgeGaps: ({ ids }) => step(() => acknowledgeGaps(session, resource, ids)),
     blockers: ({ limit }) => step(() => readBlockers(admin, limit)),
     async listDead({ filters, limit }) {
       const { total, letters } = await step(() => listDead(admin, filters, limit));

@@ -1,6 +1,7 @@
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { Names } from '../names.ts';
 import { keptRowFunctions, maxAggregateBytes } from './kept-rows.ts';
+import { watchFunctions } from './look.ts';
 import { type Mapping, pinnedSettings } from './mapping.ts';
 import { captureNamesOf, type FunctionName } from './names.ts';
 import { keyOf, versionOf } from './origin.ts';
@@ -63,6 +64,8 @@ export function definitionsOf(names: Names, mapping: Mapping): Definition[] {
   const captureNames = captureNamesOf(names);
   const { functions } = captureNames;
   return [
+    // The install needs `look` before the others.
+    ...watchFunctions(names, mapping, pinned),
     ...readers(captureNames),
     ...keptRowFunctions({ names, mapping, mappedColumns, pinned, perField }),
     {

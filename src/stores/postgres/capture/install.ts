@@ -7,6 +7,7 @@ import { type Names, namesOf } from '../names.ts';
 import { backfill, beginBackfill, liftTimeouts } from './backfill.ts';
 import { definitionsOf, fieldVariables, fillFieldVariables } from './functions.ts';
 import { lockOutWriters, lockVariables } from './locks.ts';
+import { codeOf, recordLook } from './look.ts';
 import { mappingHash, mappingOf } from './mapping.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { keyOf } from './origin.ts';
@@ -75,6 +76,9 @@ BEGIN
     installed_at  timestamptz NOT NULL,
     -- When a migration last found a trigger missing or disabled, and put it back.
     restored_at   timestamptz,
+    -- The triggers as they were last seen, and the gaps that no one has acknowledged.
+    watched       jsonb NOT NULL DEFAULT '{}',
+    watched_at    timestamptz,
     -- While either is true, nothing is claimed: rows that belong ahead are not in their places yet.
     backfilling   boolean NOT NULL,
     mending       boolean NOT NULL,
@@ -126,7 +130,7 @@ function install(wanted: Wanted): string {
 DECLARE
   ${checkedVariables}
   ${fieldVariables} ${lockVariables}
-  v_revision text; v_whole boolean; v_statement text;
+  v_revision text; v_whole boolean; v_statement text; v_always text[];
 BEGIN
   ${pinSettings}
 ${checks(wanted)}
@@ -136,6 +140,7 @@ ${fillFieldVariables(mapping)}
     SELECT FROM (${sourceTree}) t (oid, level), unnest(${byKind('name')}) wanted (name)
     WHERE NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = t.oid AND tgname = name AND tgenabled IN ('O', 'A')));
   IF v_whole AND v_installed ->> 'revision' = v_revision AND v_installed ->> 'mapping' = '${mappingHash(capture)}'
+     AND v_installed -> 'watched' ->> 'code' = ${codeOf(names)}
      AND (SELECT count(*) FROM ${functionsOf(names)}) = ${definitions.length} THEN
     RETURN;
   END IF;
@@ -144,9 +149,14 @@ ${fillFieldVariables(mapping)}
   END IF;
 
 ${lockOutWriters(sourceTree, 'SHARE ROW EXCLUSIVE')}
-  ${definitions.join('\n  ')}
+  ${definitions[0]}
+  ${recordLook(names, false)}
+  ${definitions.slice(1).join('\n  ')}
 ${ownFunctions(names)}
-  FOREACH v_statement IN ARRAY ${byKind('create')} LOOP
+  -- A trigger that is replaced forgets that it was to fire for replicas too.
+  v_always := ARRAY(SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::regclass, tgname) FROM ${triggersOf(names)}
+    AND tgenabled = 'A' AND pg_has_role((SELECT relowner FROM pg_class c WHERE c.oid = tgrelid), 'USAGE'));
+  FOREACH v_statement IN ARRAY ${byKind('create')} || v_always LOOP
     EXECUTE v_statement;
   END LOOP;
 ${checkRows(wanted)}
@@ -161,6 +171,7 @@ ${checkRows(wanted)}
     restored_at = CASE WHEN v_first THEN NULL WHEN v_whole THEN r.restored_at ELSE excluded.installed_at END,
     backfilling = CASE WHEN v_first THEN excluded.backfilling ELSE r.backfilling END, mending = excluded.mending;
 ${beginBackfill(names)}
+  ${recordLook(names, true)}
   RAISE INFO '%', format(CASE WHEN v_first THEN 'capturing %s' WHEN v_whole THEN 'changed the capture of %s'
     ELSE 'put back the trigger of %s: rows that were written without it have not been copied' END, ${literal(source)});
 END`);

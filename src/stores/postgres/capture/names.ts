@@ -3,7 +3,19 @@ import { hashOf } from '../../../spec/hash.ts';
 import type { Names } from '../names.ts';
 import { literal, textArray } from './text.ts';
 
-const functions = ['copy', 'map', 'keep', 'remap', 'mend', 'field', 'headers', 'time', 'fail'] as const;
+const functions = [
+  'look',
+  'watch',
+  'copy',
+  'map',
+  'keep',
+  'remap',
+  'mend',
+  'field',
+  'headers',
+  'time',
+  'fail',
+] as const;
 
 export type FunctionName = (typeof functions)[number];
 

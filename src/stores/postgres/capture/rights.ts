@@ -43,6 +43,12 @@ BEGIN
     FROM pg_class t, aclexplode(t.relacl) a
     WHERE t.oid = ${literal(names.table)}::regclass AND a.privilege_type IN ('SELECT', 'UPDATE') AND a.grantee <> t.relowner
     UNION ALL
+    -- The same roles may look at the triggers, and record what they find.
+    SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s',
+      CASE a.privilege_type WHEN 'SELECT' THEN ${literal(functions.look)} ELSE ${literal(functions.watch)} END, ${grantee})
+    FROM pg_class t, aclexplode(t.relacl) a
+    WHERE t.oid = ${literal(names.table)}::regclass AND a.privilege_type IN ('SELECT', 'UPDATE') AND a.grantee <> t.relowner
+    UNION ALL
     -- A new partition gets its triggers in the name of whoever adds it.
     SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s', ${literal(functions.copy)}, relowner::regrole)
     FROM pg_class WHERE oid = ${literal(sourceOf(capture))}::regclass AND relkind = 'p'

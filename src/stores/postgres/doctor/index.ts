@@ -3,6 +3,7 @@ import { ok } from '../../../outbox/notes.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { groupBlockers } from '../admin/blockers.ts';
 import { type Admin, stepsOn } from '../admin/session.ts';
+import { readCaptureHealth } from '../capture/health.ts';
 import { noteOtherSchema } from '../connection/schema-in-url.ts';
 import type { Server } from '../driver.ts';
 import { checkFormerTable } from '../former-table.ts';
@@ -73,6 +74,7 @@ export async function openExamination(
 
   const trafficOf = (admin: Admin): Traffic => ({
     ownership: () => look(() => readOwnerRecord(session, names)),
+    captureHealth: () => look(() => readCaptureHealth(session, resource)),
     countDead: () => look(() => countDead(admin)),
     groupBlockers: () => look(() => groupBlockers(admin)),
     async dueHeads() {

@@ -6,6 +6,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { DueFinder } from '../../common/finder.ts';
 import { readBacklog } from '../backlog.ts';
+import { watchCapture } from '../capture/health.ts';
 import { isUnsendable, unconverted } from '../encoding.ts';
 import { namesOf } from '../names.ts';
 import type { Database, Statement } from '../pool.ts';
@@ -116,6 +117,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     },
     backlog: () => watch.ifSound(measure),
     countVanished: () => watch.ifSound(() => countVanished({ ...table().checked, client: clientOf(database) })),
+    watchCapture: () => watch.ifSound(() => watchCapture(clientOf(database), resource)),
     now: checks.now,
     close: () => database.close(),
   };

@@ -1,0 +1,127 @@
+import type { CaptureFault, CaptureHealth, Gap } from '../../../outbox/capture-health.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import { namesOf } from '../names.ts';
+import type { Queryable } from '../queryable.ts';
+import { migrationMend } from '../schema.ts';
+import { captureNamesOf, functionsOf } from './names.ts';
+
+/** What the function `look` has found, and of which table, column, role or event. */
+interface Finding {
+  readonly cause: string;
+  readonly subject: string;
+}
+
+interface Look {
+  readonly source: string;
+  readonly faults: readonly Finding[];
+  readonly watched: { readonly gaps: readonly (Omit<Gap, 'causes'> & { readonly causes: readonly Finding[] })[] };
+}
+
+function describeFault({ cause, subject }: Finding, source: string, resource: OutboxRelay): CaptureFault {
+  const migrate = migrationMend(resource);
+  const lost = 'so new rows are not copied';
+  const { tag } = captureNamesOf(namesOf(resource.spec.database));
+  switch (cause) {
+    case 'gone':
+      return { problem: `${subject} does not exist`, fix: `create it again, then ${migrate}` };
+    case 'missing':
+      return {
+        problem: `${subject} lacks the capture's trigger, ${lost}: the trigger was dropped, or the table was made anew`,
+        fix: migrate,
+      };
+    case 'disabled':
+      return { problem: `the capture's trigger on ${subject} is disabled, ${lost}`, fix: migrate };
+    case 'function':
+      return { problem: `a function of the capture of ${subject} has been replaced or dropped`, fix: migrate };
+    case 'replica':
+      return {
+        problem: `${subject} writes to ${source} with session_replication_role = replica, so its rows are not copied`,
+        fix: `reset that setting and have its sessions connect again, or run ALTER TABLE ${source} ENABLE ALWAYS TRIGGER ${tag};`,
+      };
+    case 'renamed':
+      return {
+        problem: `${source} is now ${subject}. Its rows are still copied, but those of a new ${source} would not be`,
+        fix: 'give it its name back, or name it in spec.capture and migrate',
+      };
+    case 'column':
+      return {
+        problem: `${source} no longer has the mapped column ${subject}, so new rows are kept as DEAD, and not sent`,
+        fix: 'give the column its name back, or change spec.capture and migrate. The kept rows then go out in order',
+      };
+    case 'held':
+      return {
+        problem: `every event after ${subject} waits, since the aggregate of that row could not be read`,
+        fix: 'mend the mapping, or give up the rows of outbox-relay dead list --aggregate "(unknown)" with dead skip',
+      };
+    case 'mending':
+      return {
+        problem: 'every event waits until the kept rows have been mapped again',
+        fix: 'wait for the migration or the relay to do that. If this lasts, the log of either has the cause',
+      };
+    default:
+      return { problem: `the capture of ${source} has a fault that only a later release knows`, fix: migrate };
+  }
+}
+
+const gapCauses: Readonly<Record<string, (subject: string) => string>> = {
+  gone: (table) => `${table} was dropped`,
+  missing: (table) => `${table} lacked the trigger`,
+  disabled: (table) => `the trigger on ${table} was disabled`,
+  changed: (table) => `the trigger on ${table} was disabled, altered or made anew`,
+  function: () => 'a function of the capture was replaced or dropped',
+  replaced: () => 'a function of the capture was replaced for a time',
+  replica: (who) => `${who} wrote with session_replication_role = replica`,
+  attached: (table) => `${table} had rows, of any age, when it was attached`,
+  detached: (table) => `${table} was written to after it was detached`,
+};
+
+const timeOf = (text: string): string => new Date(text).toISOString();
+
+async function call(
+  client: Queryable,
+  resource: OutboxRelay,
+  name: 'look' | 'watch',
+  argument: unknown,
+): Promise<CaptureHealth> {
+  const names = namesOf(resource.spec.database);
+  const { functions } = captureNamesOf(names);
+  const only = (problem: string, fix: string): CaptureHealth => ({ faults: [{ problem, fix }], gaps: [] });
+  const notInstalled = only(
+    'the capture is not installed, or not whole, so new rows may not be copied',
+    migrationMend(resource),
+  );
+  const { rows } = await client.query(
+    `SELECT count(*)::int AS found, quote_ident(current_user) AS role,
+       bool_and(has_function_privilege(p.oid, 'EXECUTE')) FILTER (WHERE p.proname = $1) AS may
+     FROM ${functionsOf(names, ['look', 'watch'])}`,
+    [names.derive(`relay_${name}`)],
+  );
+  if (rows[0]?.found !== 2) return notInstalled;
+  if (!rows[0].may) {
+    const grant = `GRANT EXECUTE ON FUNCTION ${functions[name]} TO ${rows[0].role};`;
+    return only('the database role may not check the capture', grant);
+  }
+  const look: Look | null = (await client.query(`SELECT ${functions[name]}($1) AS look`, [argument])).rows[0]?.look;
+  if (!look) return notInstalled;
+  return {
+    faults: look.faults.map((fault) => describeFault(fault, look.source, resource)),
+    gaps: look.watched.gaps.map(({ id, after, before, causes }) => ({
+      id,
+      after: timeOf(after),
+      before: before && timeOf(before),
+      causes: causes.map(({ cause, subject }) => gapCauses[cause]?.(subject) ?? cause),
+    })),
+  };
+}
+
+/** Writes nothing. A gap that no relay has recorded yet is among those that it gives. */
+export const readCaptureHealth = (client: Queryable, resource: OutboxRelay): Promise<CaptureHealth> =>
+  call(client, resource, 'look', false);
+
+/** Also records what it finds. */
+export const watchCapture = (client: Queryable, resource: OutboxRelay): Promise<CaptureHealth> =>
+  call(client, resource, 'watch', []);
+
+export async function acknowledgeGaps(client: Queryable, resource: OutboxRelay, ids: readonly number[]): Promise<void> {
+  await client.query(`SELECT ${captureNamesOf(namesOf(resource.spec.database)).functions.watch}($1)`, [ids]);
+}
