@@ -45,3 +45,16 @@ export function resetOnClose(
     }
   };
 }
+
+/** Sends what is written in one go with one system call, which spares the broker as many reads. */
+export function gatherWrites(socket: Socket): void {
+  const write = socket.write.bind(socket) as (...given: unknown[]) => boolean;
+  const uncork = (): void => socket.uncork();
+  socket.write = (...given: unknown[]) => {
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(uncork);
+    }
+    return write(...given);
+  };
+}

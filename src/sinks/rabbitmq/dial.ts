@@ -3,7 +3,7 @@ import { type ChannelModel, type ConfirmChannel, connect, credentials as mechani
 import type { Credentials } from '../../outbox/sink.ts';
 import { ConfigError } from '../../spec/errors.ts';
 import { socketCause } from '../common/outcomes.ts';
-import { openTcp, resetOnClose } from '../common/sockets.ts';
+import { gatherWrites, openTcp, resetOnClose } from '../common/sockets.ts';
 import { within } from '../common/within.ts';
 import type { RabbitmqSpec } from './schema.ts';
 
@@ -33,6 +33,7 @@ export async function dial(spec: RabbitmqSpec, credentials: Credentials, timeout
     const model = await connect({ ...target, heartbeat: HEARTBEAT_SECONDS }, { ...options, clientProperties });
     const { stream } = model.connection as unknown as { stream: Socket };
     resetOnClose(stream, tcp ?? stream);
+    gatherWrites(stream);
     // Every error is followed by `close`, which carries it.
     model.on('error', () => {});
     return { model, channel: await model.createConfirmChannel(), address, destroy };
