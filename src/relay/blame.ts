@@ -167,7 +167,7 @@ export class Blame {
     }
     // An attempt can be given back if the writes beside it fail too, but a dead letter cannot.
     if (!outcome.outage) return !(isNew && fatal && gate.hasOtherWrites);
-    if (!write.isRetry) return !isFatal;
+    if (!write.isRetry) return !fatal;
     const othersPass = this.suspects.passedSince(suspect.scope, write.begunAt - sameTimeMs);
     return othersPass && suspect.overtaken >= overtakenSilences + free;
   }
