@@ -116,7 +116,8 @@ test.each(origins)(
     SELECT n, n, 't', 'PUBLISHED', now() + n * interval '1 ms', CASE n WHEN 70000 THEN '2020-01-01Z' ELSE now() END, '1'
     FROM generate_series(1, 70000) n`);
     const store = await openStore(outbox);
-    expect([await reap(store, hour), await reap(store, hour)]).toEqual([0, 1]);
+    // The first pass reads one batch, and each later one 50,000 rows.
+    expect([await reap(store, hour), await reap(store, hour), await reap(store, hour)]).toEqual([0, 0, 1]);
     await store.close();
     const read = await until('the counters are flushed', async () => {
       const [counters] = await outbox.query(
