@@ -9,6 +9,8 @@ export interface Pair {
   readonly trial: string;
   readonly current: readonly Figures[];
   readonly other: readonly Figures[];
+  /** A field of the spec that the trial needs and the other build does not know, so that it did not run there. */
+  readonly unknownField?: string | undefined;
 }
 
 export interface Comparison {
@@ -16,7 +18,7 @@ export interface Comparison {
   readonly figure?: keyof typeof compared;
   /** This build's median over the other's. */
   readonly ratio?: number;
-  readonly verdict: 'met' | 'slower' | 'no target' | 'failed';
+  readonly verdict: 'met' | 'slower' | 'no target' | 'failed' | 'left out';
 }
 
 const rateHolds = (ratio: number) => ratio >= 0.9;
@@ -27,6 +29,7 @@ const compared = {
   eventsPerSecond: { label: 'events/s', holds: rateHolds },
   latencyP50Ms: { label: 'p50, ms', holds: delayHolds },
   latencyP99Ms: { label: 'p99, ms', holds: delayHolds },
+  commitMs: { label: 'a commit, ms', holds: delayHolds },
   cpuPercent: { label: 'CPU, % of a core', holds: undefined },
 };
 
@@ -36,6 +39,7 @@ function summaryOf(runs: readonly Figures[], figure = ''): Summary | undefined {
 }
 
 export function compare(pair: Pair): Comparison[] {
+  if (pair.unknownField && pair.current.length > 0) return [{ pair, verdict: 'left out' }];
   if (pair.current.length === 0 || pair.other.length === 0) return [{ pair, verdict: 'failed' }];
   return Object.entries(compared).flatMap(([figure, { holds }]) => {
     const [current, other] = [summaryOf(pair.current, figure), summaryOf(pair.other, figure)];
@@ -67,7 +71,7 @@ export function comparisonTable(comparisons: readonly Comparison[], otherName: s
       return [
         `\`${pair.trial}\``,
         figure ? compared[figure].label : '',
-        spread(pair.other, figure),
+        pair.unknownField ? `has no \`${pair.unknownField}\`` : spread(pair.other, figure),
         spread(pair.current, figure),
         ratio === undefined ? '' : `${formatNumber(ratio)} ×`,
         isRegression(comparison) ? `**${verdict}**` : verdict,

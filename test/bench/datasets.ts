@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { type Bench, connect } from './bench.ts';
+import { applicationTable, capture } from './capture.ts';
 import { aggregateIdSql, eventBytes, payloadSql, type Shape } from './events.ts';
 import { migrate, schemaOf } from './relay.ts';
 
@@ -18,6 +19,8 @@ export interface Dataset {
   readonly stale?: boolean;
   /** Each event has a type of its own, and beside them are rows that are far too large or too deep to send. */
   readonly hostile?: boolean;
+  /** The events are written to an application's table, and a capture copies them. */
+  readonly captured?: boolean;
 }
 
 export function shapeOf(bench: Bench, dataset: Dataset): Shape {
@@ -29,8 +32,11 @@ const rowsPerTransaction = 1000;
 
 /** Inserts `count` rows. `columns` are SQL expressions of `i`, the row's number. */
 async function insert(client: pg.Client, count: number, columns: Record<string, string>): Promise<void> {
-  const all = { event_type: "'order.placed'", ...columns };
-  const text = `INSERT INTO outbox_event (${Object.keys(all)})
+  await insertInto('outbox_event', client, count, { event_type: "'order.placed'", ...columns });
+}
+
+async function insertInto(table: string, client: pg.Client, count: number, all: Record<string, string>): Promise<void> {
+  const text = `INSERT INTO ${table} (${Object.keys(all)})
     SELECT ${Object.values(all)} FROM generate_series($1::bigint, $2::bigint) i`;
   await client.query('SET synchronous_commit = off');
   for (let first = 0; first < count; first += rowsPerTransaction) {
@@ -52,6 +58,17 @@ function eventColumns(n: string, aggregateIndex: string, bytes: number) {
 export function insertEvents(client: pg.Client, shape: Shape, columns = {}): Promise<void> {
   return insert(client, shape.events, { ...eventColumns('i', `i % ${shape.aggregates}`, shape.bytes), ...columns });
 }
+
+function insertCaptured(client: pg.Client, shape: Shape): Promise<void> {
+  const { aggregate_id, payload } = eventColumns('i', `i % ${shape.aggregates}`, shape.bytes);
+  return insertInto('outbox', client, shape.events, {
+    ...{ id: 'gen_random_uuid()', aggregatetype: "'order'", aggregateid: aggregate_id },
+    ...{ type: "'order.placed'", payload: `(${payload})::jsonb` },
+  });
+}
+
+/** What a dataset adds to the relay's spec. */
+export const specOf = ({ captured }: Dataset): object => (captured ? { capture } : {});
 
 /** Rows that must not be published have negative numbers, which the check refuses. */
 async function insertOthers(bench: Bench, client: pg.Client, { blocked, retained, hostile }: Dataset): Promise<void> {
@@ -89,14 +106,16 @@ export async function seed(bench: Bench, dataset: Dataset): Promise<string> {
       await using server = await connect(bench.urlOf('postgres'));
       await server.query(`CREATE DATABASE ${name}`);
     }
-    await migrate(bench, bench.urlOf(name));
     await using client = await connect(bench.urlOf(name));
+    if (dataset.captured) await client.query(applicationTable);
+    await migrate(bench, bench.urlOf(name), specOf(dataset));
     await insertOthers(bench, client, dataset);
     if (dataset.stale) {
       await client.query('ALTER TABLE outbox_event SET (autovacuum_enabled = false)');
       await client.query('VACUUM ANALYZE');
     }
-    await insertEvents(client, shapeOf(bench, dataset), dataset.hostile ? { event_type: "'type-' || i" } : {});
+    if (dataset.captured) await insertCaptured(client, shapeOf(bench, dataset));
+    else await insertEvents(client, shapeOf(bench, dataset), dataset.hostile ? { event_type: "'type-' || i" } : {});
     if (!dataset.stale) await client.query('VACUUM ANALYZE');
     return name;
   });

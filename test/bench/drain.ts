@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { type Bench, connect, type Figures } from './bench.ts';
 import { type Arrival, checkArrivals, rateOf } from './check.ts';
-import { copyOf, type Database, type Dataset, shapeOf } from './datasets.ts';
+import { copyOf, type Database, type Dataset, shapeOf, specOf } from './datasets.ts';
 import type { Shape } from './events.ts';
 import { type Subject, startRelay } from './relay.ts';
 import { createTopic, type Destination } from './topic.ts';
@@ -93,7 +93,7 @@ export async function drainToKafka(
     await reader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
   }
   const reaping = dataset.retained !== undefined && !dataset.stale;
-  const spec = reaping ? { reaper: { interval: '1s' } } : {};
+  const spec = { ...specOf(dataset), ...(reaping && { reaper: { interval: '1s' } }) };
   const figures = await measureDrain(bench, {
     shape: shapeOf(bench, dataset),
     start: async () => [stack.use(await startRelay(bench, { databaseUrl: database.url, topic: topic.name, spec }))],

@@ -6,8 +6,9 @@ import { type Bench, type Figures, startBench } from './bench.ts';
 import { type Build, findBuild } from './builds.ts';
 import { formatNumber } from './chart.ts';
 import { compare, comparisonTable, isRegression, type Pair } from './comparison.ts';
-import { seed } from './datasets.ts';
+import { seed, specOf } from './datasets.ts';
 import { drainToKafka } from './drain.ts';
+import { unknownField } from './relay.ts';
 import { verdictTable, writeReport } from './report.ts';
 import { describeInvocation, readResults } from './results.ts';
 import { judge } from './targets.ts';
@@ -73,13 +74,24 @@ const show = (figures: Figures) =>
     .map(([name, value]) => `${name}=${formatNumber(value)}`)
     .join(' ');
 
-async function prepare(bench: Bench, other?: Bench): Promise<void> {
+/** The relay's trials that the other build cannot run, each with the field of its spec that the build does not know. */
+async function leftOutOn(other?: Bench): Promise<Map<Trial, string>> {
+  const leftOut = new Map<Trial, string>();
+  for (const trial of chosen) {
+    const spec = specOf(trial.dataset);
+    const field = other && trial.ours && Object.keys(spec).length > 0 && (await unknownField(other, spec));
+    if (field) leftOut.set(trial, field);
+  }
+  return leftOut;
+}
+
+async function prepare(bench: Bench, other: Bench | undefined, onBoth: readonly Trial[]): Promise<void> {
   say('seeding');
   // Two at a time, the largest first.
   const size = ({ dataset }: Trial) => dataset.events + (dataset.retained ?? 0);
   const distinct = (some: readonly Trial[]) => [...new Map(some.map((t) => [JSON.stringify(t.dataset), t])).values()];
   const queue = [
-    ...(other ? distinct(chosen.filter(({ ours }) => ours)).map((trial) => ({ on: other, trial })) : []),
+    ...(other ? distinct(onBoth).map((trial) => ({ on: other, trial })) : []),
     ...distinct(chosen).map((trial) => ({ on: bench, trial })),
   ].sort((a, b) => size(a.trial) - size(b.trial));
   const work = async () => {
@@ -118,13 +130,18 @@ async function measure(against?: Build): Promise<Pair[]> {
   const flags = `${only}${options.runs === 3 ? '' : ` --runs ${options.runs}`}${scale === 1 ? '' : ` --scale ${scale}`}${full ? ' --full' : ''}`;
   const invocation = await describeInvocation(bench, `node test/bench/main.ts${flags}`);
   const other = against && { ...bench, dist: against.dist };
-  await prepare(bench, other);
+  const leftOut = await leftOutOn(other);
+  const onBoth = chosen.filter((trial) => trial.ours && !leftOut.has(trial));
+  await prepare(bench, other, onBoth);
 
-  const pairs = new Map(chosen.map((trial) => [trial, { trial: trial.name, current: [], other: [] }]));
+  const pairs = new Map(
+    chosen.map((trial) => [trial, { trial: trial.name, current: [], other: [], unknownField: leftOut.get(trial) }]),
+  );
   for (let run = 1; run <= options.runs; run++) {
     for (const [trial, pair] of pairs) {
       const turns = [{ on: bench, runs: pair.current, label: trial.name }];
-      if (other && trial.ours) turns.push({ on: other, runs: pair.other, label: `${trial.name} of ${against.name}` });
+      if (other && onBoth.includes(trial))
+        turns.push({ on: other, runs: pair.other, label: `${trial.name} of ${against.name}` });
       // The builds take turns to go first, since the second meets whatever the first has left in the servers.
       for (const { on, runs, label } of run % 2 === 0 ? turns.toReversed() : turns) {
         if (runs.length === run - 1) await runOnce(trial, on, runs, `run ${run} ${label}`);

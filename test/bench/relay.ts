@@ -40,9 +40,22 @@ function writeManifest(bench: Bench, topic: string, spec: object = {}): string {
   return file;
 }
 
-export async function migrate(bench: Bench, databaseUrl: string): Promise<void> {
-  const args = [`${bench.dist}/main.js`, 'migrate', '-f', writeManifest(bench, 'unused')];
+export async function migrate(bench: Bench, databaseUrl: string, spec: object = {}): Promise<void> {
+  const args = [`${bench.dist}/main.js`, 'migrate', '-f', writeManifest(bench, 'unused', spec)];
   await runProcess(process.execPath, args, { env: { DATABASE_URL: databaseUrl } });
+}
+
+/** The first of these fields of the spec that the build's `validate` says it does not know. */
+export async function unknownField(bench: Bench, spec: object): Promise<string | undefined> {
+  const args = [`${bench.dist}/main.js`, 'validate', '-f', writeManifest(bench, 'unused', spec)];
+  return runProcess(process.execPath, args).then(
+    () => undefined,
+    (error: Error) => {
+      const field = Object.keys(spec).find((name) => error.message.includes(`spec.${name}: unknown field`));
+      if (!field) throw error;
+      return `spec.${field}`;
+    },
+  );
 }
 
 /** The SQL with which this build makes its table. */

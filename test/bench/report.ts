@@ -88,6 +88,8 @@ export function writeReport(folder: string, results: Results): void {
     insertP99Ms: 'insert p99, ms',
     ...costs,
   };
+  const { cpuMicrosPerEvent: _, ...databaseCosts } = costs;
+  const commits = { events: 'commits', commitMs: 'mean, ms', ...databaseCosts };
   const idle = { cpuPercent: 'together, % of a core', relayCpuPercent: 'relay', databaseCpuPercent: 'database' };
   const sections = {
     ...overview(results),
@@ -96,6 +98,7 @@ export function writeReport(folder: string, results: Results): void {
     targets: verdictTable(verdicts),
     drains: figureTable(results, 'eventsPerSecond', drains, ['eventsPerSecond']),
     latency: figureTable(results, 'commitsPerSecond', steady, ['latencyP99Ms']),
+    commits: figureTable(results, 'commitMs', commits, ['commitMs']),
     idle: figureTable(results, 'cpuPercent', idle, ['cpuPercent']),
   };
   for (const [name, content] of Object.entries(sections)) writeSection(`${folder}/performance.md`, name, content);

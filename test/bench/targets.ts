@@ -119,6 +119,16 @@ export function judge(results: Results): Verdict[] {
         atLeast(0.8),
       ),
     ),
+    ratio(
+      'a captured one-row commit, to a plain one',
+      median('commitMs')('commit/captured') / median('commitMs')('commit/plain'),
+      atMost(1.8),
+    ),
+    ratio(
+      'a captured backlog, to our rate on as many events',
+      rate('captured/relay') / rate('small/relay'),
+      atLeast(0.9),
+    ),
     ratio('an old snapshot, to none', rate('snapshot/relay') / rate('small/relay')),
     ratio('the same over 10 aggregates', rate('snapshot-10/relay') / rate('small-10/relay')),
     ratio('stale statistics, to fresh', rate('stale/relay') / rate('small/relay')),

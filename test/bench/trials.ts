@@ -1,4 +1,5 @@
 import type { Bench, Figures } from './bench.ts';
+import { measureCommits } from './commits.ts';
 import type { Dataset } from './datasets.ts';
 import { drainDebezium, steadyDebezium } from './debezium/trials.ts';
 import { drainToKafka, drainToMemory } from './drain.ts';
@@ -25,7 +26,7 @@ const benchCase = (name: string, title: string, dataset: Dataset, subjects: Reco
     name: `${name}/${subject}`,
     title,
     dataset,
-    ours: !/^(debezium-.*|ceiling|reference|bare-client|no-reader)$/.test(subject),
+    ours: !/^(debezium-.*|ceiling|reference|bare-client|no-reader|plain)$/.test(subject),
     run: (bench) => run(bench, dataset),
   }));
 
@@ -45,6 +46,7 @@ const debezium = (run: typeof drainDebezium): Record<string, Run> => ({
 export const small = { events: 100_000 };
 const smallBusy = { events: 100_000, aggregates: 10 };
 const empty = { events: 0 };
+const commits = "4 clients commit one row at a time to an application's table";
 const manyBlocked = { aggregates: 200_000, waiting: 200_000 };
 
 export const trials: readonly Trial[] = [
@@ -95,6 +97,7 @@ export const trials: readonly Trial[] = [
   benchCase('hostile', '100,000 event types, and rows of 8 and 100 MB', { ...small, hostile: true }, { relay }),
   benchCase('small', '100,000 events, each its own aggregate', small, { relay }),
   benchCase('small-10', '100,000 events over 10 aggregates', smallBusy, { relay }),
+  benchCase('captured', '100,000 events that a capture has copied', { ...small, captured: true }, { relay }),
   benchCase('slow-sink', '100,000 events to a sink in memory', small, {
     'no-delay': drainToMemory,
     '20ms': (bench, dataset) => drainToMemory(bench, dataset, { delayMs: 20 }),
@@ -130,6 +133,8 @@ export const trials: readonly Trial[] = [
     { ...empty, blocked: manyBlocked },
     { relay: steadyRelay },
   ),
+  benchCase('commit', commits, empty, { plain: measureCommits }),
+  benchCase('commit', commits, { ...empty, captured: true }, { captured: measureCommits }),
   benchCase('idle', 'nothing to publish', empty, { relay: idleRelay }),
   benchCase(
     'idle-blocked',

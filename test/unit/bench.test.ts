@@ -75,6 +75,26 @@ test.for([
   expect(found.map((one) => [one.verdict, isRegression(one)])).toEqual([[verdict, regression]]);
 });
 
+test('a trial that the other build cannot run is left out, unless it fails on this one', () => {
+  const pair = { trial: 't', current: runsOf('commitMs', 1), other: [], unknownField: 'spec.capture' };
+  expect(compare(pair).map((one) => [one.verdict, isRegression(one)])).toEqual([['left out', false]]);
+  expect(comparisonTable(compare(pair), 'v1')).toContain('| has no `spec.capture` |');
+  expect(compare({ ...pair, current: [] })).toMatchObject([{ verdict: 'failed' }]);
+});
+
+test.for([
+  [1.8, 90, 'met'],
+  [1.81, 89, 'missed'],
+])('a captured commit of %d ms to 1, and a captured drain of %d to 100, are %s', ([ms, rate, verdict]) => {
+  const verdicts = judge({
+    'commit/plain': { runs: runsOf('commitMs', 1) },
+    'commit/captured': { runs: runsOf('commitMs', ms) },
+    'small/relay': { runs: runsOf('eventsPerSecond', 100) },
+    'captured/relay': { runs: runsOf('eventsPerSecond', rate) },
+  });
+  expect(verdicts.filter(({ what }) => what.includes('captured'))).toMatchObject([{ verdict }, { verdict }]);
+});
+
 test("a comparison shows both builds' spread, database CPU and highest peak", () => {
   const run = (eventsPerSecond, peakRssMiB) => ({ eventsPerSecond, peakRssMiB, databaseCpuMicrosPerEvent: 40 });
   const pair = { trial: 'a/relay', other: [run(90, 130), run(110, 140)], current: [run(70, 150), run(90, 120)] };
@@ -85,7 +105,16 @@ test("a comparison shows both builds' spread, database CPU and highest peak", ()
 
 test('the trials that are compared between builds are those that run the relay', () => {
   const subjects = new Set(trials.filter(({ ours }) => ours).map(({ name }) => name.split('/')[1]));
-  expect([...subjects]).toEqual(['relay', 'no-broker', 'no-delay', '20ms', '20ms-3-replicas', 'down', 'slow']);
+  expect([...subjects]).toEqual([
+    'relay',
+    'no-broker',
+    'no-delay',
+    '20ms',
+    '20ms-3-replicas',
+    'down',
+    'slow',
+    'captured',
+  ]);
 });
 
 test("the sizing table leaves out the application's inserts, and invents no figure", () => {
