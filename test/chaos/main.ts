@@ -16,6 +16,7 @@ const program = new Command('make chaos ARGS="…"')
   .addOption(
     new Option('--mode <mode>', "the relays' mode").choices(['MultiReplica', 'SingleInstance']).default('MultiReplica'),
   )
+  .option('--capture', "write to an application's own table, which the relay captures")
   .option('--seed <n>', 'fixes the schedule of faults', whole, 1)
   .option('--events <n>', 'commit at least so many events', whole, 1_000_000)
   .option('--faults <n>', 'strike at least so often, and with each kind at least once', whole, 200)
@@ -25,13 +26,15 @@ const program = new Command('make chaos ARGS="…"')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 const options = program.parse().opts();
 
-const possible = allFaults.filter(({ only }) => only === undefined || only === options.sink);
+const possible = allFaults.filter(
+  ({ only = options.sink, needsCapture }) => only === options.sink && (options.capture || !needsCapture),
+);
 const kinds = options.only
   ? [...new Set<string>(options.only.split(','))].map(
       (name) =>
         possible.find((fault) => fault.name === name) ??
         program.error(
-          `error: ${options.sink} has no fault "${name}". It has: ${possible.map((fault) => fault.name).join(', ')}`,
+          `error: ${options.sink} ${options.capture ? 'with' : 'without'} --capture has no fault "${name}". It has: ${possible.map((fault) => fault.name).join(', ')}`,
         ),
     )
   : possible;
@@ -44,9 +47,9 @@ process.removeAllListeners('warning').on('warning', (warning) => {
   if (warning.name !== 'TimeoutNegativeWarning') console.error(warning);
 });
 
-const { sink, mode, seed, events, faults } = options;
+const { sink, mode, capture, seed, events, faults } = options;
 const plan: Plan = {
-  ...{ sink, mode, seed, events, faults, kinds },
+  ...{ sink, mode, capture, seed, events, faults, kinds },
   postgres: options.postgres === '14' ? 14 : 18,
   patches: mutants[options.mutant],
   progress: console.error,

@@ -11,8 +11,10 @@ import { check, type Findings } from './checker/check.ts';
 import { type Trend, trendsOf } from './checker/growth.ts';
 import { Inbox } from './checker/inbox.ts';
 import type { Span, Transition } from './checker/records.ts';
+import { falseGaps } from './faults/capture.ts';
 import { backlog, type Fault, type World } from './faults/fault.ts';
 import { seeded } from './random.ts';
+import { applicationTable, Mapping } from './rig/application.ts';
 import { build, type Patch } from './rig/build.ts';
 import { Database } from './rig/database.ts';
 import { Sandbox, within } from './rig/processes.ts';
@@ -32,6 +34,8 @@ export interface Plan {
   readonly sink: keyof typeof sinks;
   readonly postgres: 14 | 18;
   readonly mode: Mode;
+  /** The writers write to a table of their own, which the relay captures. */
+  readonly capture?: boolean;
   readonly seed: number;
   /** The run goes on until this many events are committed, this many faults have struck, and every kind has. */
   readonly events: number;
@@ -75,7 +79,7 @@ export async function runChaos(plan: Plan, keepFiles: (result: Result) => boolea
 
 async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const main = await build(sandbox, plan.patches ?? []);
-  const database = new Database(sandbox);
+  const database = new Database(sandbox, plan.capture ? new Mapping() : undefined);
   const writers = new Writers(database);
   const inbox = new Inbox(writers.ledger);
   const [broker] = await Promise.all([
@@ -85,6 +89,7 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const topics = new Set(writers.lanes.map(({ topic }) => topic));
   for (const topic of topics) await broker.createTopic(topic);
   const relays = new Relays(sandbox, database, main, plan.mode);
+  if (plan.capture) await database.query(applicationTable);
   await relays.migrate(broker.sink);
   await database.addWitnessTables();
   for (let slot = 0; slot < relayCount; slot++) await relays.start(slot);
@@ -138,6 +143,7 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const seconds = Math.round((Date.now() - startedAt) / 1000);
   for (const { name } of missing()) world.complaints.push(`${name} never struck`);
   world.complaints.push(...relays.crashes);
+  if (plan.capture) world.complaints.push(...(await falseGaps(world)));
   for (const relay of relays.current) relay.doomed = true;
   await Promise.all(relays.current.map((relay) => relay.daemon.stop('SIGKILL')));
   await writers.resolveDoubts();

@@ -1,4 +1,5 @@
 import { steadyBacklog } from './faults/backlog.ts';
+import { captureFaults } from './faults/capture.ts';
 import { databaseFaults } from './faults/database.ts';
 import { destinationFaults } from './faults/destination.ts';
 import type { Fault } from './faults/fault.ts';
@@ -15,6 +16,7 @@ export const allFaults: Fault[] = [
   ...destinationFaults,
   ...databaseFaults,
   ...identityFaults,
+  ...captureFaults,
   steadyBacklog,
 ];
 

@@ -29,7 +29,7 @@ function holdBacklog(world: World): () => Promise<void> {
 /** Whether an event that is written from now on gets through within a minute. */
 function newerEventPasses({ database, writers }: World) {
   const first = writers.ledger.length;
-  const newer = "outbox_event WHERE substr(event_id, 4)::integer >= $1 AND status = 'PUBLISHED'";
+  const newer = `outbox_event WHERE ${database.number} >= $1 AND status = 'PUBLISHED'`;
   return within(60_000, () => database.count(newer, [first]), 250);
 }
 

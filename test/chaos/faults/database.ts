@@ -241,7 +241,7 @@ export const databaseFaults: Fault[] = [
         await database.query("SELECT setval('outbox_event_relay_seq', 1, false)");
         resume();
         const inverted = `(
-          SELECT relay_seq < lag(relay_seq) OVER (PARTITION BY aggregate_id ORDER BY substr(event_id, 4)::integer) AS inverted
+          SELECT relay_seq < lag(relay_seq) OVER (PARTITION BY aggregate_id ORDER BY ${database.number}) AS inverted
           FROM outbox_event WHERE status <> 'PUBLISHED') neighbours WHERE inverted`;
         await sleep(700);
         const rows = await within(patienceMs, () => database.count(inverted));

@@ -33,6 +33,8 @@ export interface Fault {
   readonly lingers?: boolean;
   /** The one kind of sink on which it can be staged. */
   readonly only?: 'kafka' | 'http';
+  /** It can be staged only with `--capture`. */
+  readonly needsCapture?: boolean;
   /**
    * Causes the fault and mends it. Resolves with what showed that it struck, or with nothing if it missed.
    * It may narrow `span`, which otherwise runs from the call to its end.
@@ -71,12 +73,14 @@ export function following(first: Moment, then: Moment): Moment {
   };
 }
 
+/** A writer's id, or the version 7 UUID that is a copy's key. A claim's token is of another version. */
+const eventKey = /ev-\d|-7[0-9a-f]{3}-[0-9a-f]{4}-/;
 const readyAndIdle = Buffer.from('Z\0\0\0\x05I');
 
 /** Moments in a relay's talk with PostgreSQL. */
 export const moments = {
   rowsReturned: (_link, direction, chunk) => direction === 'reply' && carriesEvents(chunk),
-  outcomesSent: (_link, direction, chunk) => direction === 'request' && /ev-\d/.test(chunk.toString('latin1')),
+  outcomesSent: (_link, direction, chunk) => direction === 'request' && eventKey.test(chunk.toString('latin1')),
   committed: (_link, direction, chunk) => direction === 'reply' && chunk.subarray(-6).equals(readyAndIdle),
 } satisfies Record<string, Moment>;
 
@@ -123,6 +127,6 @@ export async function recordedCause({ database }: World, since: number, topic = 
 
 /** How many rows of the topics that match are not PUBLISHED, among the first `upTo` events. */
 export function backlog({ database }: World, upTo = 2 ** 31 - 1, topic = '%'): Promise<number> {
-  const waiting = "status <> 'PUBLISHED' AND substr(event_id, 4)::integer < $1 AND event_type LIKE $2";
+  const waiting = `status <> 'PUBLISHED' AND ${database.number} < $1 AND event_type LIKE $2`;
   return database.count(`outbox_event WHERE ${waiting}`, [upTo, topic]);
 }

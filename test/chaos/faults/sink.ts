@@ -18,7 +18,7 @@ async function othersFlow(world: World, span: Span, topic: string): Promise<stri
   const flowed = await within(
     60_000,
     async () => {
-      const newer = "substr(event_id, 4)::integer >= $1 AND event_type <> $2 AND status = 'PUBLISHED'";
+      const newer = `${world.database.number} >= $1 AND event_type <> $2 AND status = 'PUBLISHED'`;
       return (await world.database.count(`outbox_event WHERE ${newer}`, [from, topic])) >= 200;
     },
     250,
@@ -49,7 +49,8 @@ async function outage(world: World, span: Span, forMs: number): Promise<string |
 export async function deadLetter(world: World, span: Span): Promise<{ number: number; cause?: string }> {
   const number = await world.writers.writeUnfit();
   const dead = await within(60_000, async () => {
-    const sql = "SELECT last_error FROM outbox_event WHERE event_id = $1 AND status = 'DEAD'";
+    const sql = `SELECT last_error FROM outbox_event WHERE ${world.database.idColumn} = $1 AND status = 'DEAD'
+      AND attempt_count > 0`;
     return (await world.database.query(sql, [eventId(number)]))[0];
   });
   if (!dead) world.complaints.push(`round ${span.round}: the oversized ${eventId(number)} did not go DEAD`);
@@ -60,7 +61,7 @@ export async function deadLetter(world: World, span: Span): Promise<{ number: nu
 export async function skip(world: World, number: number): Promise<void> {
   Object.assign(world.writers.ledger[number].unfit ?? {}, { skippedAt: Date.now() });
   // Unlike the other commits of the harness, this one must outlast a failover.
-  const update = "UPDATE outbox_event SET status = 'PUBLISHED' WHERE event_id = $1";
+  const update = `UPDATE outbox_event SET status = 'PUBLISHED' WHERE ${world.database.idColumn} = $1`;
   await world.database.query(
     `WITH durable AS (SELECT set_config('synchronous_commit', 'on', true)) ${update} AND EXISTS (TABLE durable)`,
     [eventId(number)],

@@ -2,6 +2,7 @@ import { appendFile, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
+import type { Mapping } from './application.ts';
 import { type Link, Network } from './network.ts';
 import { type Daemon, eventually, freePort, type Sandbox } from './processes.ts';
 
@@ -31,6 +32,12 @@ export class Database {
   readonly network = new Network();
   /** Where relays are sent instead of the primary. */
   detour: number | undefined;
+  /** Set if the writers write to a table of their own, which the relay captures. */
+  readonly mapping: Mapping | undefined;
+  /** The outbox's column with the id that the writer gave. */
+  readonly idColumn: string;
+  /** SQL for the number of a row's event in the ledger. */
+  readonly number: string;
   primary!: Node;
   standby!: Node;
   readonly #sandbox: Sandbox;
@@ -42,8 +49,11 @@ export class Database {
   #formerPort = 0;
   #closedUntil: Promise<unknown> = Promise.resolve();
 
-  constructor(sandbox: Sandbox) {
+  constructor(sandbox: Sandbox, mapping?: Mapping) {
     this.#sandbox = sandbox;
+    this.mapping = mapping;
+    this.idColumn = mapping ? 'captured_id' : 'event_id';
+    this.number = `substr(${this.idColumn}, 4)::integer`;
   }
 
   async start(relays: number): Promise<void> {
@@ -67,7 +77,12 @@ export class Database {
 
   /** The application's tables, and the audit of the outbox. Runs after the product's migration. */
   async addWitnessTables(): Promise<void> {
-    await this.query(await readFile(new URL('witness.sql', import.meta.url), 'utf8'));
+    const sql = await readFile(new URL('witness.sql', import.meta.url), 'utf8');
+    // A row that the capture has kept is DEAD from its insert, by no verdict of a relay.
+    await this.query(
+      sql.replace(':number', this.number).replace(':judged', this.mapping ? 'unmapped IS NULL' : 'true'),
+    );
+    if (!this.mapping) await this.query('GRANT INSERT ON outbox_event TO app');
   }
 
   url(user: string, port = this.primary.port, database = 'outbox'): string {

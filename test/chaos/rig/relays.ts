@@ -54,6 +54,7 @@ export class Relays {
       spec: {
         mode: this.mode,
         database: { urlSecretRef: { name: 'database', key: 'uri' } },
+        capture: this.#database.mapping?.spec(),
         sinks: [{ name: 'events', ...sink }],
         delivery: { publishTimeout: `${timings.publishMs}ms`, inFlightTimeout: `${timings.inFlightMs}ms` },
         retry: { maxAttempts: timings.maxAttempts, baseDelay: `${timings.baseDelayMs}ms` },
@@ -61,7 +62,10 @@ export class Relays {
         reaper: { interval: '3s', retention: '5s' },
       },
     };
-    await writeFile(join(this.#sandbox.folder, file), JSON.stringify(manifest, null, 2));
+    // A relay may be starting.
+    const draft = join(this.#sandbox.folder, `draft-${this.#drafts++}`);
+    await writeFile(draft, JSON.stringify(manifest, null, 2));
+    await rename(draft, join(this.#sandbox.folder, file));
   }
 
   async migrate(sink: object): Promise<void> {

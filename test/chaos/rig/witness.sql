@@ -16,9 +16,9 @@ BEGIN
   INSERT INTO witness.transition
   SELECT extract(epoch FROM clock_timestamp()) * 1000, status, extract(epoch FROM due) * 1000, array_agg(number)
   FROM (
-    SELECT status, substr(event_id, 4)::integer AS number,
+    SELECT status, :number AS number,
       CASE WHEN status IN ('IN_FLIGHT', 'FAILED') THEN next_attempt_at END AS due
-    FROM changed) rows
+    FROM changed WHERE :judged) rows
   GROUP BY status, due;
   RETURN NULL;
 END $$;
@@ -28,4 +28,3 @@ REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION witness.aud
 
 GRANT USAGE ON SCHEMA witness TO app;
 GRANT SELECT, INSERT, UPDATE ON witness.aggregate, witness.receipt TO app;
-GRANT INSERT ON public.outbox_event TO app;

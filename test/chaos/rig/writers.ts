@@ -22,6 +22,10 @@ interface Draft {
 
 const writerCount = 6;
 
+const intoOutbox = `INSERT INTO outbox_event (event_id, aggregate_id, event_type, payload, occurred_at)
+  SELECT id, aggregate, type, payload, $2`;
+const intoOwnTable = "INSERT INTO outbox SELECT id, 'chaos', aggregate, type, payload::json, $2";
+
 /** The application: it locks aggregates, inserts events, and commits, commits late or rolls back. */
 export class Writers {
   readonly ledger: Written[] = [];
@@ -150,21 +154,24 @@ export class Writers {
         return { ...draft, transaction, version: (lastVersion.get(draft.aggregate) as number) - following };
       });
       const first = this.ledger.push(...events) - events.length;
+      const ids = events.map((_, index) => eventId(first + index));
+      const captured = this.#database.mapping !== undefined;
       await client.query(
         `WITH receipt AS (INSERT INTO witness.receipt VALUES ($1))
-         INSERT INTO outbox_event (event_id, aggregate_id, event_type, payload, occurred_at)
-         SELECT id, aggregate, type, payload, $2
+         ${captured ? intoOwnTable : intoOutbox}
          FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]) WITH ORDINALITY AS e (id, aggregate, type, payload, n)
          ORDER BY n`,
         [
           id,
           occurredAt,
-          events.map((_, index) => eventId(first + index)),
+          ids,
           events.map((event) => event.aggregate),
           events.map((event) => event.topic),
           events.map((event, index) => payloadOf(first + index, event)),
         ],
       );
+      // As Debezium's writers do.
+      if (captured && id % 2 === 0) await client.query('DELETE FROM outbox WHERE id = ANY ($1)', [ids]);
       if (lateMs > 0) await sleep(lateMs);
       if (commit) transaction.state = 'open';
       await client.query(commit ? 'COMMIT' : 'ROLLBACK');
