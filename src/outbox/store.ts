@@ -219,6 +219,11 @@ export interface Store extends Finder {
   countVanished(): Promise<number>;
   /** For a resource with a capture. It records each gap that it finds. */
   watchCapture(): Promise<CaptureHealth>;
+  /**
+   * For a capture with `cleanup: Delete`. Deletes a bounded batch of the application's rows whose events are published.
+   * It says whether more are due, and why some cannot be deleted. Until one is, `reap` leaves its event.
+   */
+  cleanUp(): Promise<{ readonly more: boolean; readonly problem: string | undefined }>;
   /** Epoch milliseconds by the database's clock, once the store is open. */
   now(): number;
   close(): Promise<void>;

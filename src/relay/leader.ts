@@ -5,6 +5,7 @@ import { durationMs } from '../spec/duration.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { Settings } from '../spec/settings.ts';
+import type { Cleanup } from './cleanup.ts';
 import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
 
@@ -15,6 +16,7 @@ export interface LeaderParts {
   readonly meter: Meter;
   readonly clock: Clock;
   readonly onElected: () => void;
+  readonly cleanup?: Cleanup | undefined;
   /** Looks at the resource's capture, if it has one. */
   readonly watchCapture?: (() => Promise<void>) | undefined;
   readonly onVanished: (rows: number) => void;
@@ -145,6 +147,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
         Math.max((settings.lease * 2) / 3, gauges.minRestMs, 10 * tookMs);
       loops.push(chore('vanished', stop, lookForVanished, afterLooking));
       if (parts.watchCapture) loops.push(chore('capture', stop, parts.watchCapture, afterLooking));
+      if (parts.cleanup) loops.push(chore('cleanup', stop, parts.cleanup.step, parts.cleanup.restMs));
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);
       if (reaper.enabled && retention !== undefined) {

@@ -7,6 +7,7 @@ import type { RelayProblem, RelayReport } from '../spec/report.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import { settingsOf } from '../spec/settings.ts';
 import { createCaptureReport } from './capture-report.ts';
+import { createCleanup } from './cleanup.ts';
 import { createDispatch } from './dispatch.ts';
 import { createFailures } from './failures.ts';
 import { createLeadership } from './leader.ts';
@@ -64,9 +65,11 @@ export function createRelay(parts: RelayParts): Relay {
     mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
   const capture = spec.capture && createCaptureReport(store, log);
+  const cleanup = spec.capture?.cleanup === 'Delete' ? createCleanup(store, log) : undefined;
   const leadership = createLeadership({
     ...common,
     watchCapture: capture?.look,
+    cleanup,
     onElected: scheduler.wake,
     onVanished: problems.vanished,
     onResult: problems.database,
@@ -129,13 +132,14 @@ export function createRelay(parts: RelayParts): Relay {
       const conflict = store.conflict();
       const ofOwner: RelayProblem[] = conflict ? [{ reason: 'OwnerConflict', message: conflict }] : [];
       const ofCapture = capture && leadership.isLeader() ? capture.problems() : [];
+      const ofCleanup = cleanup && leadership.isLeader() ? cleanup.problems() : [];
       const backlog = leadership.backlog();
       return {
         ready,
         leader: leadership.isLeader(),
         standby: standby(),
         schemaVersion,
-        problems: [...problems.ofDatabase(), ...ofOwner, ...ofSinks, ...ofCapture, ...problems.ofRows()],
+        problems: [...problems.ofDatabase(), ...ofOwner, ...ofSinks, ...ofCapture, ...problems.ofRows(), ...ofCleanup],
         backlog: backlog && {
           pending: backlog.counts.PENDING + backlog.counts.IN_FLIGHT + backlog.counts.FAILED,
           dead: backlog.counts.DEAD,

@@ -42,6 +42,7 @@ export const errorCodes = {
     retryable: false,
     runbook: 'docs/runbooks/outbox-capture-gap.md',
   },
+  cleanupBlocked: { code: 'OUTBOX_CLEANUP_BLOCKED', ...transient, runbook: 'docs/runbooks/outbox-relay-problem.md' },
   recordFailed: { code: 'OUTBOX_RECORD_FAILED', ...transient },
   claimLost: { code: 'OUTBOX_CLAIM_LOST', category: 'INTERNAL', retryable: false },
 } as const;

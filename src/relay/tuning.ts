@@ -118,4 +118,6 @@ export const tuning = {
   gauges: { restFactor: 100, minRestMs: 2000, maxRestMs: 120_000 },
   /** Delivery comes first: the reaper works a fifth of the time at most. */
   reaperRestFactor: 4,
+  /** How long the cleanup of a captured table rests once nothing is due. */
+  cleanupRestMs: 1000,
 } as const;

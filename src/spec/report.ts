@@ -23,6 +23,7 @@ export interface RelayReport {
 export const problemReasons = [
   'CaptureBroken',
   'CaptureGap',
+  'CleanupBlocked',
   'DatabaseUnavailable',
   'EventBlocked',
   'EventsVanishing',

@@ -213,6 +213,9 @@ test.each(['Insertion', 'OccurredAt'])('a relay waits for the backfill, and send
   const outbox = await waiting(db, `${tables['no key']}; ${fill(1, 50)}`, {}, { ordering });
   await db.query(fill(51, 51));
   const relay = await outbox.start();
+  const problems = async () => JSON.stringify((await relay.status()).problems);
+  await until('it says why it waits', async () => (await problems()).includes('until the backfill'));
+  expect(await outbox.column('status')).toEqual(['PENDING']);
   await outbox.migrate();
   const earlierThanNew = `SELECT count(*)::int FROM ${outbox.table} o, ${outbox.table} n
     WHERE n.payload = '51' AND o.inserted_at < n.inserted_at AND o.occurred_at < n.occurred_at`;

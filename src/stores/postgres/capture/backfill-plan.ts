@@ -1,14 +1,12 @@
 import pg from 'pg';
 import { conditionsSql } from './mapping.ts';
 import { captureNamesOf } from './names.ts';
-import { contentOf, keyColumnsOf, keyOf, versionOf } from './origin.ts';
+import { contentOf, isOutbox, keyColumnsOf, keyOf, versionOf } from './origin.ts';
 import { sourceOf, type Wanted } from './preflight.ts';
 import { type Late, late, literal } from './text.ts';
 
 /** The numbers that are set aside for backfilled rows, above the record's `backfill_after`. */
 export const reservedNumbers = 2 ** 32;
-
-const isOutbox = "EXISTS (SELECT FROM pg_attribute WHERE attrelid = v_source AND attname = 'relay_seq')";
 
 /** Whether the row `r` was written after the snapshot `$2`. */
 const isTouched =
@@ -18,7 +16,7 @@ const isTouched =
 function orderOf({ capture }: Wanted): Late {
   const named = (capture.backfill?.orderBy ?? []).map((column) => `r.${pg.escapeIdentifier(column)}, `);
   const counter = {
-    yields: `CASE WHEN ${isOutbox} THEN 'r.relay_seq, ' ELSE (
+    yields: `CASE WHEN ${isOutbox('v_source')} THEN 'r.relay_seq, ' ELSE (
       SELECT coalesce(string_agg(format('r.%I, ', a.attname), '' ORDER BY k.n), '') FROM ${keyColumnsOf('v_source')}
         AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)) END`,
   };
@@ -46,7 +44,9 @@ export function planOf(wanted: Wanted): Late {
   const order = orderOf(wanted);
   const last = `$1 + ${reservedNumbers}`;
   // On an outbox of ours, the time of the next attempt is then another relay's backoff, and no schedule.
-  const tried = { yields: `CASE WHEN ${isOutbox} THEN ${literal("r.status::text <> 'PENDING'")} ELSE 'false' END` };
+  const tried = {
+    yields: `CASE WHEN ${isOutbox('v_source')} THEN ${literal("r.status::text <> 'PENDING'")} ELSE 'false' END`,
+  };
   const uncopied = late`NOT EXISTS (SELECT FROM copies c WHERE c.source_version = ${versionOf('r')})
       AND NOT EXISTS (SELECT FROM copies c WHERE c.new AND c.source_key = ${key})`;
   return late`

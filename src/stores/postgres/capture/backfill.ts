@@ -1,12 +1,9 @@
 import type { Names } from '../names.ts';
 import { planOf, reservedNumbers, waits } from './backfill-plan.ts';
 import { copyColumns } from './functions.ts';
-import { captureNamesOf } from './names.ts';
+import { backfillMark, captureNamesOf } from './names.ts';
 import { pinSettings, sourceOf, type Wanted } from './preflight.ts';
 import { block, literal, refuse } from './text.ts';
-
-/** The comment on a capture's trigger function while it backfills. Unlike the record, any role can read it. */
-export const backfillMark = 'backfilling';
 
 /** For the install's transaction, in which no writer is open: every later row gets a number above the reserved ones. */
 export function beginBackfill(names: Names): string {

@@ -1,5 +1,6 @@
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { Names } from '../names.ts';
+import { cleanFunction } from './cleanup.ts';
 import { keptRowFunctions, maxAggregateBytes } from './kept-rows.ts';
 import { watchFunctions } from './look.ts';
 import { type Mapping, pinnedSettings } from './mapping.ts';
@@ -67,6 +68,7 @@ export function definitionsOf(names: Names, mapping: Mapping): Definition[] {
     // The install needs `look` before the others.
     ...watchFunctions(names, mapping, pinned),
     ...readers(captureNames),
+    cleanFunction(names, pinned),
     ...keptRowFunctions({ names, mapping, mappedColumns, pinned, perField }),
     {
       name: 'map',
@@ -94,6 +96,14 @@ BEGIN
     v := ${functions.keep}(r, p_table);
     IF v.status IS NULL THEN
       RETURN NULL;
+    END IF;
+    IF v_key IS NULL THEN
+      -- A column of the key may have been renamed.
+      BEGIN
+        EXECUTE 'SELECT ' || ${keyOf('p_table')} || ' FROM (SELECT ($1).*) r' INTO v_key USING r;
+      EXCEPTION WHEN OTHERS THEN
+        NULL;
+      END;
     END IF;
   END;
   v.event_id := ${newKey};

@@ -53,6 +53,11 @@ function describeFault({ cause, subject }: Finding, source: string, resource: Ou
         problem: `every event after ${subject} waits, since the aggregate of that row could not be read`,
         fix: 'mend the mapping, or give up the rows of outbox-relay dead list --aggregate "(unknown)" with dead skip',
       };
+    case 'backfilling':
+      return {
+        problem: `every event waits until the backfill of ${source} has finished, which has copied ${subject} rows so far`,
+        fix: `wait for the migration. If none is running, ${migrate}`,
+      };
     case 'mending':
       return {
         problem: 'every event waits until the kept rows have been mapped again',

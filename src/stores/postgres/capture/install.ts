@@ -5,6 +5,7 @@ import { ownerOf } from '../../../spec/settings.ts';
 import type { Step } from '../migrate/files.ts';
 import { type Names, namesOf } from '../names.ts';
 import { backfill, beginBackfill, liftTimeouts } from './backfill.ts';
+import { cleanupIndexSteps, cleanupSwitchSteps } from './cleanup-setup.ts';
 import { definitionsOf, fieldVariables, fillFieldVariables } from './functions.ts';
 import { lockOutWriters, lockVariables } from './locks.ts';
 import { codeOf, recordLook } from './look.ts';
@@ -36,9 +37,11 @@ export function captureSteps(resource: OutboxRelay): CaptureSteps {
     before: [step('check the capture', check, sourceOf(capture))],
     after: [
       step("add the capture's columns and its record", prepare(names)),
+      step('lift the limits on time', liftTimeouts),
+      ...cleanupIndexSteps(wanted),
       step('install the capture', install(wanted), sourceOf(capture)),
       step('grant rights to the capture', grant(wanted)),
-      step('lift the limits on time', liftTimeouts),
+      ...cleanupSwitchSteps(wanted),
       step('backfill the rows that were waiting', backfill(wanted)),
       step('map the rows that were kept', mendAll(names)),
     ],
@@ -87,7 +90,9 @@ BEGIN
     backfill_snapshot pg_snapshot,
     -- How many rows have been backfilled, and by which revision.
     backfilled        bigint,
-    backfill_revision text
+    backfill_revision text,
+    -- The search_path under which the cleanup deletes. NULL while that is off.
+    cleanup_path      text
   );
   IF EXISTS (SELECT FROM pg_attribute WHERE attrelid = ${literal(names.table)}::regclass AND attname = 'unmapped') THEN
     RETURN;
@@ -98,7 +103,7 @@ BEGIN
   SET LOCAL lock_timeout = '400ms';
   ALTER TABLE ${names.table}
     ADD IF NOT EXISTS captured_id text, ADD unmapped jsonb, ALTER correlation_id TYPE varchar,
-    ADD source_key text[] COLLATE "C", ADD source_version text COLLATE "C",
+    ADD source_key text[] COLLATE "C", ADD source_version text COLLATE "C", ADD cleanup_at timestamptz, ADD cleanup_error text,
     -- Not even an UPDATE by hand can send a row that was not mapped.
     ADD CONSTRAINT ${constraint('relay_mapped')} CHECK (unmapped IS NULL OR status = 'DEAD' OR status = 'PUBLISHED') NOT VALID,
     -- As in migration 007, an image that does not read the new column may not claim a row that uses it.

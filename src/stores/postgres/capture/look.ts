@@ -215,6 +215,8 @@ ${updateGaps}
   ORDER BY relay_seq LIMIT 1;
   IF FOUND THEN
     v_faults := v_faults || ${finding("'held'", 'v_subject')};
+  ELSIF v_record.backfilling THEN
+    v_faults := v_faults || ${finding("'backfilling'", 'v_record.backfilled')};
   ELSIF v_record.mending THEN
     v_faults := v_faults || ${finding("'mending'", 'v_source')};
   END IF;

@@ -11,6 +11,7 @@ const functions = [
   'keep',
   'remap',
   'mend',
+  'clean',
   'field',
   'headers',
   'time',
@@ -18,6 +19,9 @@ const functions = [
 ] as const;
 
 export type FunctionName = (typeof functions)[number];
+
+/** The comment on a capture's trigger function while it backfills. Unlike the record, any role can read it. */
+export const backfillMark = 'backfilling';
 
 /** The SQL names of what a capture adds to the relay's schema, quoted and qualified. */
 export interface CaptureNames {

@@ -25,3 +25,7 @@ export const contentOf = (copy: string): string =>
     ...['captured_id', 'event_type', 'payload', 'payload_bytes', 'route_topic', 'route_key', 'headers'],
     ...['correlation_id', 'idempotency_key'],
   ].map((column) => `${copy}.${column}`)})::text, getdatabaseencoding()))`;
+
+/** Whether a table is an outbox of ours, by the one column that every such table has. */
+export const isOutbox = (table: string): string =>
+  `EXISTS (SELECT FROM pg_attribute WHERE attrelid = ${table} AND attname = 'relay_seq')`;

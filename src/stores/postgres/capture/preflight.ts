@@ -2,6 +2,7 @@ import pg from 'pg';
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { CaptureSpec } from '../../../spec/capture.ts';
 import type { Names } from '../names.ts';
+import { checkCleanup } from './cleanup-setup.ts';
 import { conditionsSql, type Mapping, mappingHash, pinnedSettings } from './mapping.ts';
 import { captureNamesOf, triggersOf } from './names.ts';
 import { literal, refuse, textArray } from './text.ts';
@@ -186,6 +187,6 @@ export function checkOwnerName({
 
 /** Fills `checkedVariables`, or refuses. */
 export const checks = (wanted: Wanted): string =>
-  [checkOwnTable, checkOwnerName, checkSource, checkColumns, checkValues, checkRows]
+  [checkOwnTable, checkOwnerName, checkSource, checkColumns, checkValues, checkCleanup, checkRows]
     .map((part) => part(wanted))
     .join('\n');

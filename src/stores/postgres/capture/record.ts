@@ -19,6 +19,7 @@ export interface Installed {
   readonly mapping: string;
   readonly backfilling: boolean;
   readonly mending: boolean;
+  readonly cleanup: CaptureSpec['cleanup'];
   /** Whether the table of that name has the triggers, and every one of them is enabled. */
   readonly firing: boolean;
 }
@@ -38,6 +39,7 @@ export async function readInstalledCapture(client: Queryable, names: Names): Pro
   }
   const { rows } = await client.query(
     `SELECT source_schema AS schema, source_table AS table, mapping, backfilling, mending,
+       CASE WHEN cleanup_path IS NULL THEN 'Keep' ELSE 'Delete' END AS cleanup,
        NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgenabled NOT IN ('O', 'A')) AND EXISTS (
          SELECT FROM ${triggersOf(names)} AND tgname = '${tag}' AND tgrelid = (
            SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -80,6 +82,7 @@ export async function checkCapture(client: Queryable, resource: OutboxRelay): Pr
     throw mismatch(`the installed capture of ${source} is not the resource's`);
   if (!installed.firing) throw mismatch(`the capture's trigger on ${source} is missing or disabled`);
   await checkMendRight(client, names);
+  if (installed.cleanup !== capture.cleanup) throw mismatch(`the installed cleanup of ${source} is not the resource's`);
   if (installed.backfilling) throw mismatch(`the backfill of ${source} has not finished`);
 }
 
@@ -105,7 +108,13 @@ export async function checkCaptureOwner(
   const known = "SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = 'installation'";
   if ((await client.query(known, [names.state])).rows.length === 0) return;
   const installed = await readInstalledCapture(client, names);
-  if (installed?.mapping === (intent === 'install' && capture ? mappingHash(capture) : undefined)) return;
+  const wanted = intent === 'install' ? capture : undefined;
+  if (
+    installed?.mapping === (wanted && mappingHash(wanted)) &&
+    installed?.cleanup === wanted?.cleanup &&
+    !installed?.backfilling
+  )
+    return;
   const record = await readOwnerRecord(client, names);
   const standing = record && standingOf(identityOf(resource, installation), database.takeOverFrom, record);
   if (standing?.is !== 'stranger') return;

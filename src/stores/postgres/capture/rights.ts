@@ -3,7 +3,7 @@ import { captureNamesOf, functionsOf } from './names.ts';
 import { sourceOf, type Wanted } from './preflight.ts';
 import { block, literal } from './text.ts';
 
-const grantee = "CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END";
+export const grantee = "CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END";
 
 /** What we add belongs to the table's owner, whoever migrates, and default privileges open it to no one. */
 export function ownFunctions(names: Names): string {

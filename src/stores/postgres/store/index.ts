@@ -6,7 +6,9 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { DueFinder } from '../../common/finder.ts';
 import { readBacklog } from '../backlog.ts';
+import { isOwed } from '../capture/cleanup.ts';
 import { watchCapture } from '../capture/health.ts';
+import { captureNamesOf } from '../capture/names.ts';
 import { isUnsendable, unconverted } from '../encoding.ts';
 import { namesOf } from '../names.ts';
 import type { Database, Statement } from '../pool.ts';
@@ -79,7 +81,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     inFlightTimeout: settings.inFlightTimeout,
     log,
   });
-  const reap = createReaper();
+  const reap = createReaper(spec.capture?.cleanup === 'Delete' ? isOwed : undefined);
   const countVanished = createVanishedCount();
   const finder = new DueFinder(reads, systemClock, settings.batchSize);
 
@@ -117,6 +119,12 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     },
     backlog: () => watch.ifSound(measure),
     countVanished: () => watch.ifSound(() => countVanished({ ...table().checked, client: clientOf(database) })),
+    cleanUp: () =>
+      watch.ifSound(async () => {
+        const { clean } = captureNamesOf(outbox.names).functions;
+        const [row] = (await clientOf(database).query(`SELECT more, problem FROM ${clean}()`)).rows;
+        return { more: row?.more, problem: row?.problem ?? undefined };
+      }),
     watchCapture: () => watch.ifSound(() => watchCapture(clientOf(database), resource)),
     now: checks.now,
     close: () => database.close(),

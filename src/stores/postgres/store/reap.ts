@@ -7,7 +7,6 @@ const maxPassedOver = 50_000;
 
 const agesFrom = 'coalesce(greatest(published_at, skipped_at), occurred_at)';
 const cutoff = `now() - ${milliseconds('$2')}`;
-const isExpired = `${agesFrom} < ${cutoff}`;
 
 /** A place in the index of retained rows, which is on `occurred_at`. */
 interface Place {
@@ -35,9 +34,11 @@ interface Batch {
 /**
  * Gives the function that makes one pass. A row's age counts from its publication, but an index on that would slow
  * every event down. Nearly all expired rows also occurred before the cutoff, and nearly all that did are expired, so
- * one walk takes that part of the index. Another looks through the rest, for events that were dated ahead.
+ * one walk takes that part of the index. Another looks through the rest, for events that were dated ahead. A row that
+ * meets the SQL condition `mustStay` does not expire.
  */
-export function createReaper(): (outbox: Checked, retentionMs: number) => AsyncIterable<number> {
+export function createReaper(mustStay = 'false'): (outbox: Checked, retentionMs: number) => AsyncIterable<number> {
+  const isExpired = `${agesFrom} < ${cutoff} AND NOT (${mustStay})`;
   const walks: Walk[] = [
     // Its first round is whole, or a relay that often restarts might never get past many backdated rows.
     { part: `occurred_at < ${cutoff}`, place: beginning, allowance: Number.POSITIVE_INFINITY },
@@ -48,7 +49,7 @@ export function createReaper(): (outbox: Checked, retentionMs: number) => AsyncI
     for (const walk of walks) {
       for (let passedOver = 0, ended = false; !ended && passedOver < walk.allowance; ) {
         const values = [walk.place.time, retentionMs, reaperLock(outbox.names)];
-        const batch = await rowOf<Batch>(outbox.database, { text: statement(outbox, walk), values });
+        const batch = await rowOf<Batch>(outbox.database, { text: statement(outbox, walk, isExpired), values });
         if (!batch.permitted) return;
         const next = placeAfter(batch);
         ended = next === undefined;
@@ -71,7 +72,7 @@ function placeAfter({ seen, seenTo, deleted, deletedTo }: Batch): Place | undefi
  * Deletes the expired among the next rows, and adds them to the record. Those rows include all that share the last
  * one's time, since no place lies between them.
  */
-function statement({ names, indexed, unchanged }: Checked, { part, place }: Walk): string {
+function statement({ names, indexed, unchanged }: Checked, { part, place }: Walk, isExpired: string): string {
   const retained = `${names.table} WHERE ${indexed.status} = 'PUBLISHED'`;
   return `
     WITH permit AS MATERIALIZED (
