@@ -12,7 +12,7 @@ export interface Cleanup {
   problems(): readonly RelayProblem[];
 }
 
-export function createCleanup(store: Pick<Store, 'cleanUp'>, log: Log): Cleanup {
+export function createCleanup(store: Pick<Store, 'cleanUp'>, log: Log, stop: AbortSignal): Cleanup {
   let more = false;
   let cause: string | undefined;
   return {
@@ -20,7 +20,7 @@ export function createCleanup(store: Pick<Store, 'cleanUp'>, log: Log): Cleanup 
       const result = await store.cleanUp().catch((error) => ({ more: false, problem: messageOf(error) }));
       more = result.more;
       // A row that failed before may be among those that are still to be tried.
-      if (more && result.problem === undefined) return;
+      if (stop.aborted || (more && result.problem === undefined)) return;
       if (result.problem !== undefined && result.problem !== cause) {
         log.error({ ...errorCodes.cleanupBlocked, cause: result.problem }, 'published rows cannot be deleted');
       }

@@ -65,7 +65,7 @@ export function createRelay(parts: RelayParts): Relay {
     mayClaim: () => !standby() && !store.conflict() && sinks.some(({ reachable }) => reachable),
   });
   const capture = spec.capture && createCaptureReport(store, log);
-  const cleanup = spec.capture?.cleanup === 'Delete' ? createCleanup(store, log) : undefined;
+  const cleanup = spec.capture?.cleanup === 'Delete' ? createCleanup(store, log, stop) : undefined;
   const leadership = createLeadership({
     ...common,
     watchCapture: capture?.look,
