@@ -11,6 +11,8 @@ export interface Message {
   /** Users' text, unchecked: the sink knows which topics its protocol can carry. */
   readonly topic: string;
   readonly key: string;
+  /** Where the protocol allows it, no key is written. `key` still chooses the partition. */
+  readonly keyless?: true | undefined;
   /** Text goes out as UTF-8. `null` is a tombstone, or an empty body where there is no such thing. */
   readonly value: string | Buffer | null;
   /** Name, value, name, value… Names are unique in any case. Both may be users' text. */

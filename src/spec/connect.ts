@@ -52,10 +52,14 @@ const fields = z.strictObject({
     .describe(
       'The same for the payload. By default it is a nullable `json` or `jsonb`, or `bytea` where a row has bytes.',
     ),
+  bytesAs: z
+    .enum(['Base64', 'Base64Url', 'Hex'])
+    .optional()
+    .describe("The connector's `binary.handling.mode`: bytes are turned into this text before the converter."),
   expandJson: z
     .boolean()
     .default(false)
-    .describe("The router's `table.expand.json.payload`: a JSON object or array is written as stored, without quotes."),
+    .describe("The router's `table.expand.json.payload`: a JSON object is written as stored, without quotes."),
   tombstoneOnEmpty: z
     .boolean()
     .default(false)
@@ -68,9 +72,10 @@ export const connectSchema = withRules(
   fields,
   {
     path: 'keySchema',
-    message: 'String writes no schema: set key to Json or JsonWithSchema, or remove keySchema',
-    holds: ({ key, keySchema }) => key !== 'String' || keySchema === undefined,
-    cel: "self.key != 'String' || !has(self.keySchema)",
+    message:
+      'String writes no schema, and uses only its default: set key to Json or JsonWithSchema, or remove keySchema',
+    holds: ({ key, keySchema }) => key !== 'String' || !keySchema || keySchema.default !== undefined,
+    cel: "self.key != 'String' || !has(self.keySchema) || has(self.keySchema.default)",
   },
   {
     path: 'valueSchema',

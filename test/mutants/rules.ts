@@ -350,6 +350,8 @@ export const rules: readonly Rule[] = [
     '.filter(isSettled)', '', integration('commands/init', 'told apart')),
   init('init shows no name that may be part of a password', 'connector/rest',
     "'a setting with an odd name'", 'key', ['test/unit/init/connector.test.ts', '-t', 'is named']),
+  init("init says where Debezium would read the relay's table", 'connector/index',
+    'if (mayRead(settings, copies))', 'if (false)', ['test/unit/init/connector.test.ts', '-t', 'would read']),
   init('init names a setting that it does not know', 'connector/rest',
     'else if (!withoutEffect.test(key))', 'else if (false)', ['test/unit/init/connector.test.ts', '-t', 'is named']),
   init("init keeps a key's order within a topic", 'connector/mapping',

@@ -1406,8 +1406,8 @@ spec:
                           description: Writes `Payload` records as Kafka Connect's converters write those of Debezium's outbox router.
                           type: object
                           x-kubernetes-validations:
-                            - rule: self.key != 'String' || !has(self.keySchema)
-                              message: "String writes no schema: set key to Json or JsonWithSchema, or remove keySchema"
+                            - rule: self.key != 'String' || !has(self.keySchema) || has(self.keySchema.default)
+                              message: "String writes no schema, and uses only its default: set key to Json or JsonWithSchema, or remove keySchema"
                               fieldPath: .keySchema
                             - rule: self.value != 'String' || !has(self.valueSchema) || has(self.valueSchema.default)
                               message: "String writes no schema, and uses only its default: set value to Json or JsonWithSchema, or remove valueSchema"
@@ -1503,8 +1503,15 @@ spec:
                                   description: "The column's default as Debezium reads it, written as text: digits for a number, base64 for bytes."
                                   type: string
                                   maxLength: 1024
+                            bytesAs:
+                              description: "The connector's `binary.handling.mode`: bytes are turned into this text before the converter."
+                              type: string
+                              enum:
+                                - Base64
+                                - Base64Url
+                                - Hex
                             expandJson:
-                              description: "The router's `table.expand.json.payload`: a JSON object or array is written as stored, without quotes."
+                              description: "The router's `table.expand.json.payload`: a JSON object is written as stored, without quotes."
                               type: boolean
                               default: false
                             tombstoneOnEmpty:

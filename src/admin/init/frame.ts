@@ -36,7 +36,7 @@ export function startDraft(name: string, namespace: string | undefined, { databa
 }
 
 /** Names the captured table, and gives the relay's own a place where no other resource or application has one. */
-export function placeCapture(draft: Draft, name: string, source: TableName, others: readonly TableName[]): void {
+export function placeCapture(draft: Draft, name: string, source: TableName, others: readonly TableName[]): TableName {
   const isTaken = (table: string): boolean =>
     [source, ...others].some((each) => each.schema === ownSchema && each.name === table);
   const plain = name.replaceAll('-', '_');
@@ -45,9 +45,11 @@ export function placeCapture(draft: Draft, name: string, source: TableName, othe
     "The relay's own table, which migrate creates. A trigger copies each new row to it.",
   );
   draft.set('spec.database.schema', ownSchema);
-  draft.set('spec.database.table', isTaken(plain) ? `${plain}_copy` : plain);
+  const table = isTaken(plain) ? `${plain}_copy` : plain;
+  draft.set('spec.database.table', table);
   draft.set('spec.capture.schema', source.schema);
   draft.set('spec.capture.table', source.name);
+  return { schema: ownSchema, name: table };
 }
 
 /** A topic that is the same for every row belongs to the route, where a change of it needs no migration. */

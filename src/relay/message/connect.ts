@@ -7,7 +7,7 @@ import { Unfit } from './unfit.ts';
 import { wrap, wrapBase64 } from './wrap.ts';
 
 export interface Converters {
-  key(key: string): string;
+  key(key: string | null): string | null;
   value(row: Row, contentType: string): string | Buffer | null;
   /** The media type of what `value` gives, where that is not the payload's own. */
   readonly contentType: string | undefined;
@@ -20,16 +20,28 @@ const textKey = { type: 'string', optional: false } as const;
 const jsonPayload: Schema = { type: 'string', optional: true, name: 'io.debezium.data.Json', version: 1 };
 const bytesPayload: Schema = { type: 'bytes', optional: true };
 
+const byteEncodings = {
+  Base64: (bytes: Buffer): string => bytes.toString('base64'),
+  // Java pads this one too.
+  Base64Url: (bytes: Buffer): string => bytes.toString('base64url').padEnd(4 * Math.ceil(bytes.length / 3), '='),
+  Hex: (bytes: Buffer): string => bytes.toString('hex'),
+};
+
 export function createConverters(spec: ConnectSpec): Converters {
   const convert = valueConverter(spec);
   const forNull = defaultOf(spec.valueSchema);
+  const convertKey = keyConverter(spec);
+  const asText = spec.bytesAs && byteEncodings[spec.bytesAs];
   return {
-    key: keyConverter(spec),
+    key: (key) => convertKey(key ?? spec.keySchema?.default ?? null),
     value(stored, contentType) {
       const row = stored.payload === null && stored.payloadBytes === null ? { ...stored, ...forNull } : stored;
-      return spec.tombstoneOnEmpty && isEmpty(row) ? null : convert(payloadOf(row, contentType), contentType);
+      if (spec.tombstoneOnEmpty && isEmpty(row)) return null;
+      const payload = payloadOf(row, contentType);
+      if (!asText || !Buffer.isBuffer(payload)) return convert(payload, contentType);
+      return spec.tombstoneOnEmpty && payload.length === 0 ? null : convert(asText(payload), contentType);
     },
-    contentType: spec.value === 'String' ? undefined : jsonType,
+    contentType: spec.value === 'String' ? asText && 'text/plain' : jsonType,
   };
 }
 
@@ -47,8 +59,11 @@ const isEmpty = ({ payload, payloadBytes }: Row): boolean => payloadBytes === nu
 function keyConverter({ key: converter, keySchema = textKey }: ConnectSpec): Converters['key'] {
   if (converter === 'String') return (key) => key;
   const [head, tail] = frame(converter, keySchema);
-  if (keySchema.type === 'string') return (key) => [head, '"', escaped(key), '"', tail].join('');
+  // A key that is NULL shows that its column may be, whatever the resource says.
+  const [nullHead] = frame(converter, { ...keySchema, optional: true });
   return (key) => {
+    if (key === null) return `${nullHead}null${tail}`;
+    if (keySchema.type === 'string') return [head, '"', escaped(key), '"', tail].join('');
     if (!wholeNumber.test(key)) throw new Unfit(`the key is not the ${keySchema.type} that connect.keySchema names`);
     return [head, key, tail].join('');
   };
@@ -72,8 +87,8 @@ function valueConverter({ value: converter, valueSchema, expandJson }: ConnectSp
     if (typeof payload !== 'string' || textSchema.type === 'bytes') {
       return wrapBase64(`${bytesHead}"`, payload, `"${tail}`);
     }
-    // The router leaves any other text a string, JSON that begins with white space included.
-    if (expandJson && /^[[{]/.test(payload) && (isJsonType(contentType) || isJson(payload))) {
+    // The router leaves any other text a string, arrays and JSON that begins with white space included.
+    if (expandJson && payload.startsWith('{') && (isJsonType(contentType) || isJson(payload))) {
       return expandedHead + payload + tail;
     }
     return wrap(`${head}"`, payload.length, (start, end) => escaped(payload.slice(start, end)), `"${tail}`);

@@ -34,7 +34,7 @@ export function toMessage(
     'x-correlation-id', row.correlationId,
     'content-type', legacy?.format === 'Envelope' ? jsonType : (connect?.contentType ?? payloadType),
   ];
-  let key: string;
+  let key: string | null;
   let value: Message['value'];
   if (legacy && connect) {
     key = connect.key(legacy.key);
@@ -65,7 +65,8 @@ export function toMessage(
     occurredAt: row.occurredAt,
     replays: row.replays,
     topic,
-    key,
+    key: key ?? row.aggregateId,
+    keyless: key === null || undefined,
     value,
     headers,
     cloudEvent,

@@ -6,8 +6,11 @@ export type Format = RelaySpec['routing']['legacy']['format'];
 export interface Route {
   readonly sink: string;
   readonly topic: string;
-  /** Null on the canonical branch, where the row brings its own key and bytes. */
-  readonly legacy: { readonly key: string; readonly format: Format } | null;
+  /**
+   * Null on the canonical branch, where the row brings its own key and bytes. `key` is null where a captured key is NULL
+   * and the record is Kafka Connect's, which has a way to say so.
+   */
+  readonly legacy: { readonly key: string | null; readonly format: Format } | null;
 }
 
 export type Routable = TemplateValues;
@@ -22,14 +25,15 @@ export function onlyRoute(spec: RelaySpec): Route | undefined {
   return createRouter(spec)({ aggregateId: '', eventType: '', routeTopic: null, routeKey: null }, null) as Route;
 }
 
-export function createRouter({ sinks, routing: { legacy, canonical } }: RelaySpec): Router {
+export function createRouter({ sinks, capture, routing: { legacy, canonical } }: RelaySpec): Router {
   // The spec makes a route name its sink wherever there are several.
   const defaultSink = legacy.sink ?? sinks[0]?.name ?? '';
   const compile = (rule: Partial<(typeof legacy.rules)[number]>): ((event: Routable) => Route) => {
     const sink = rule.sink ?? defaultSink;
     const topic = compileTemplate(rule.topic ?? legacy.topic);
-    const key = compileTemplate(rule.key ?? legacy.key);
-    const format = rule.format ?? legacy.format;
+    const [keyTemplate, format] = [rule.key ?? legacy.key, rule.format ?? legacy.format];
+    const mayBeNull = format === 'Payload' && legacy.connect && capture?.key !== undefined && keyTemplate === '{key}';
+    const key = mayBeNull ? (event: Routable) => event.routeKey : compileTemplate(keyTemplate);
     return (event) => ({ sink, topic: topic(event), legacy: { key: key(event), format } });
   };
   const rules = legacy.rules.map((rule) => ({ matches: compilePattern(rule.eventType), route: compile(rule) }));

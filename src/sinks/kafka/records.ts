@@ -88,7 +88,7 @@ function writeRecord(writer: Writer, message: Message, offsetDelta: number): voi
   writer.int8(0); // attributes
   writer.varint(0); // timestamp delta
   writer.varint(offsetDelta);
-  writer.field(message.key);
+  writer.field(message.keyless ? null : message.key);
   writer.field(message.value);
   writer.varint(headers.length / 2);
   for (const text of headers) writer.field(text);

@@ -295,3 +295,12 @@ test('--sink takes any sink, and a flag that would make the manifest invalid is 
   expect(spec.sinks).toMatchObject([{ name: 'events', nats: { servers: ['nats:4222'] } }]);
   await expect(initForConnector({}, { brokers: ['kafka'] })).rejects.toThrow('host:port');
 });
+
+test.each([
+  ['public.outbox', false],
+  ['.*outbox.*', true],
+  ['', true],
+])("with the list %j, that the connector would read the relay's table is said: %j", async (list, said) => {
+  const { stderr } = await initForConnector({ 'table.include.list': list }, { table: 'public.outbox' });
+  expect(stderr.includes('would read "outbox_relay.shop" too')).toBe(said);
+});

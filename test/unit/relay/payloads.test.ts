@@ -11,8 +11,8 @@ const plainRow = {
   ...{ occurredAt, headers: null, canonical: null, bytes: 10 },
 };
 
-function prepare(legacy, row) {
-  const resource = outboxRelaySchema.parse(manifest({ 'spec.routing.legacy': legacy }));
+function prepare(legacy, row, others = {}) {
+  const resource = outboxRelaySchema.parse(manifest({ 'spec.routing.legacy': legacy, ...others }));
   const via = { name: 'events', sink: { reservesHeader: () => false } };
   return createDispatch(resource, [via]).prepare({ ...plainRow, ...row });
 }
@@ -169,13 +169,13 @@ describe("Connect's converters", () => {
     expect(convert({ valueSchema: { type: 'bytes', optional: true, default: '//4AAQ==' } }, {}).value).toEqual(bytes);
   });
 
-  test('expandJson splices in an object or an array, and only a valid one', () => {
+  test('expandJson splices in an object, and only a valid one', () => {
     const written = (payload, value = 'Json') =>
       convert({ value, expandJson: true }, { payload, contentType: 'text/plain' }).value;
     const stored = '{"a": 1.10, "b": null}';
     expect([stored, '[]', '1', '{', null].map((payload) => written(payload))).toEqual([
       stored,
-      '[]',
+      '"[]"',
       '"1"',
       '"{"',
       'null',
@@ -192,5 +192,37 @@ describe("Connect's converters", () => {
   test('a route of another format is left alone', () => {
     const legacy = { format: 'Payload', connect: { key: 'Json' }, rules: [{ eventType: 't', format: 'Envelope' }] };
     expect(record(legacy, {})).toEqual({ key: '42', value: `${ids},"payload":null}`, type });
+  });
+});
+
+describe("Connect's record of", () => {
+  const captured = { 'spec.capture': { table: 'outbox', key: '{aggregateid}' } };
+  const keyOf = (connect, others, legacy = {}) => {
+    const { key, keyless } = prepare({ format: 'Payload', connect, ...legacy }, {}, others).message;
+    return keyless ? null : key;
+  };
+
+  test.each([
+    [{}, null],
+    [{ key: 'Json' }, 'null'],
+    [{ key: 'JsonWithSchema' }, '{"schema":{"type":"string","optional":true},"payload":null}'],
+    [{ keySchema: { type: 'int64', optional: true, default: '7' } }, '7'],
+  ])('a captured key that is NULL, with %j, has the key %j', (connect, key) => {
+    expect(keyOf(connect, captured)).toBe(key);
+  });
+
+  test('any other row with no key has the aggregate id', () => {
+    expect(keyOf({}, {})).toBe('42');
+    expect(keyOf(undefined, captured)).toBe('42');
+    expect(keyOf({}, captured, { key: 'k{key}' })).toBe('k42');
+  });
+
+  test.each([
+    ['Base64', '//4AAQ=='],
+    ['Base64Url', '__4AAQ=='],
+    ['Hex', 'fffe0001'],
+  ])('bytes as %s is text', (bytesAs, value) => {
+    const legacy = { format: 'Payload', connect: { bytesAs } };
+    expect(record(legacy, { payloadBytes: bytes })).toMatchObject({ value, type: 'text/plain' });
   });
 });

@@ -22,10 +22,11 @@ export function translateConverters(
   draft: Draft,
   connector: Connector,
   routing: Routing,
-  columns: Columns,
+  stored: Columns,
   wishes: Wishes,
 ): Encoding {
   draft.set('spec.routing.legacy.format', 'Payload');
+  const columns = { ...stored, payload: translateBinaryMode(draft, connector, stored.payload) };
   const key = chooseEncoding(draft, connector, 'key', wishes.keyConverter, columns.key);
   const value = chooseEncoding(draft, connector, 'value', wishes.valueConverter, columns.payload);
   checkHeaderConverter(draft, connector);
@@ -33,12 +34,10 @@ export function translateConverters(
   if (columns.key && !['text', 'uuid', 'integer', 'enum'].includes(columns.key.kind)) {
     draft.unhonoured(routing.settings.nameOf('table.field.event.key'), 'a key of this type is sent as its text.');
   }
-  if (key === 'JsonWithSchema' || (key === 'Json' && columns.key?.kind === 'integer')) {
+  if (key === 'JsonWithSchema' || (key === 'Json' && columns.key?.kind === 'integer') || fillsNull(columns.key)) {
     setSchema(draft, 'key', columns.key);
   }
-  // Debezium puts a column's default in place of NULL, whatever the converter. It reads no default of bytes.
-  const hasDefault = columns.payload?.nullable && columns.payload.default && columns.payload.kind !== 'bytes';
-  if (value === 'JsonWithSchema' || hasDefault) {
+  if (value === 'JsonWithSchema' || fillsNull(columns.payload)) {
     setSchema(draft, 'value', columns.payload);
   }
   if (!columns.key && (key !== 'String' || value === 'JsonWithSchema')) {
@@ -52,13 +51,31 @@ export function translateConverters(
     if (value !== 'String') draft.set(`${path}.expandJson`, true);
     const consequences = {
       String: 'the value is the stored text, not Struct{…}.',
-      Json: 'the value is the stored text. The router would drop its nulls and empty arrays, and rewrite its numbers.',
+      Json: 'the value is the stored text. The router would drop its nulls and empty arrays, rewrite its numbers, and quote it if an array has mixed types.',
       JsonWithSchema: 'the payload is the stored text, under "schema": null. No schema is inferred.',
     };
     draft.unhonoured(routing.settings.nameOf('table.expand.json.payload'), consequences[value]);
   }
   if (routing.tombstones) draft.set(`${path}.tombstoneOnEmpty`, true);
   return value;
+}
+
+/** Debezium puts a column's default in place of NULL, whatever the converter. It reads no default of bytes. */
+export const fillsNull = (column: ColumnShape | undefined): boolean =>
+  column?.nullable === true && column.default !== undefined && column.kind !== 'bytes';
+
+const binaryModes = new Map([
+  ['base64', 'Base64'],
+  ['base64-url-safe', 'Base64Url'],
+  ['hex', 'Hex'],
+]);
+
+/** Gives the payload's column as the converter sees it. Where its type is not known, the setting is named later. */
+function translateBinaryMode(draft: Draft, { settings }: Connector, payload?: ColumnShape): ColumnShape | undefined {
+  const bytesAs = payload && binaryModes.get(settings.text('binary.handling.mode')?.toLowerCase() ?? '');
+  if (!bytesAs || payload.kind !== 'bytes') return payload;
+  draft.set(`${path}.bytesAs`, bytesAs);
+  return { ...payload, kind: 'text', default: undefined };
 }
 
 function chooseEncoding(

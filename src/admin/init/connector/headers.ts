@@ -1,5 +1,6 @@
 import type { TableShape } from '../../../outbox/survey.ts';
 import { type Draft, quoted } from '../draft.ts';
+import { fillsNull } from './converters.ts';
 import type { Header } from './router.ts';
 
 /** The relay's own headers, which a row's cannot replace, and the fields of a capture that fill them. */
@@ -38,6 +39,10 @@ export function translateHeaders(
         cannot("is the column's text, which is not how Debezium writes that type.");
       } else if (!shape && /(_at|[a-z]At|[tT]ime(stamp)?|[dD]ate)$/.test(column ?? '')) {
         cannot("is the column's text, which is not how Debezium writes a time.");
+      }
+      if (shape?.nullable) {
+        const theirs = fillsNull(shape) ? "the column's default" : 'a header with no value';
+        cannot(`is left out where the column is NULL. Debezium sends ${theirs}.`);
       }
       if (optional && !table)
         draft.note('spec.capture.headers', `Remove ${quoted(name)} if the table lacks its column.`);

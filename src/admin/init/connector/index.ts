@@ -12,7 +12,7 @@ import { translateMapping } from './mapping.ts';
 import { nameTheRest, translateDatabase } from './rest.ts';
 import { neededColumns, type Routing } from './router.ts';
 import type { Connector } from './sources.ts';
-import { tablesOf } from './tables.ts';
+import { mayRead, tablesOf } from './tables.ts';
 import { followTransforms, isRouter } from './transforms.ts';
 
 const loud = { loud: true };
@@ -48,7 +48,11 @@ export async function draftsForConnector(
     const name = outboxes.length > 1 ? nameFor(`${base}-${nameForTable(outbox.name)}`) : base;
     const draft = startDraft(name, wishes.namespace ?? connector.namespace, wishes);
     translateDatabase(draft, { ...connector, namespace: wishes.namespace ?? connector.namespace });
-    placeCapture(draft, name, outbox.name, live?.filter((table) => !isCopy(table)) ?? []);
+    const copies = placeCapture(draft, name, outbox.name, live?.filter((table) => !isCopy(table)) ?? []);
+    if (mayRead(settings, copies)) {
+      const text = `The connector would read ${quoted(dotted(copies))} too, and its router fail on it. Before migrate, narrow its table.include.list.`;
+      draft.note('spec.database.table', text, loud);
+    }
     await translateTable(draft, connector, outbox, survey, wishes);
     translateProducer(draft, { ...connector, namespace: wishes.namespace ?? connector.namespace }, name, wishes);
     drafts.push(draft);

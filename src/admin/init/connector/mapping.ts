@@ -29,7 +29,7 @@ export function translateMapping(draft: Draft, routing: Routing, table: TableSha
 
   draft.set(field('eventId'), sent.eventId);
   if (mayBeNull) {
-    const text = `Column ${quoted(routing.key)} may be NULL. Such an event has a key of its own, where Debezium sends none.`;
+    const text = `Column ${quoted(routing.key)} may be NULL. Such events have Debezium's key, but are in no order among themselves.`;
     draft.note(field('key'), text, { loud: true });
   }
   draft.set(field('aggregateId'), sent.aggregateId);

@@ -33,7 +33,7 @@ export function translateDatabase(draft: Draft, connector: Connector): void {
 const effects: [name: RegExp, harmless: RegExp | undefined, consequence: string][] = [
   [/^column\.(mask|truncate)\./, undefined, 'no column is masked or cut: the stored value is sent.'],
   [/^column\.((in|ex)clude\.list|(white|black)list)$/, undefined, 'every column that the manifest names is sent.'],
-  [/^binary\.handling\.mode$/, /^bytes$/i, 'bytes are not turned into text before the converter.'],
+  [/^binary\.handling\.mode$/, /^bytes$/i, 'bytes stay bytes. With DATABASE_URL, init can honour this.'],
   [/^skipped\.operations$/, /^(none|[udt, ]*)$/i, 'every insert is an event.'],
   [/^converters$/, undefined, 'columns are sent as their text.'],
   [/^post\.processors$/, undefined, 'no post-processor is run.'],

@@ -33,6 +33,21 @@ function listOf(settings: Settings, what: string, way: 'include' | 'exclude'): s
 }
 
 function matching(settings: Settings, live: readonly TableShape[]): TableShape[] {
+  const fits = listsOf(settings);
+  return live.filter((table) => !isCopy(table) && fits(table));
+}
+
+/** Whether the connector would read a table. A list that cannot be understood may let any through. */
+export function mayRead(settings: Settings, table: TableName): boolean {
+  try {
+    return listsOf(settings)(table);
+  } catch (error) {
+    if (error instanceof ConfigError) return true;
+    throw error;
+  }
+}
+
+function listsOf(settings: Settings): (table: TableName) => boolean {
   const filter = (what: string): ((name: string) => boolean) => {
     const [included, excluded] = (['include', 'exclude'] as const).map((way) =>
       listOf(settings, what, way).map((source) => settings.pattern(`${what}.${way}.list`, source, 'i')),
@@ -41,7 +56,7 @@ function matching(settings: Settings, live: readonly TableShape[]): TableShape[]
       included.length > 0 ? included.some((each) => each.test(name)) : !excluded.some((each) => each.test(name));
   };
   const [schemaFits, tableFits] = [filter('schema'), filter('table')];
-  return live.filter((table) => !isCopy(table) && schemaFits(table.schema) && tableFits(dotted(table)));
+  return (table) => schemaFits(table.schema) && tableFits(dotted(table));
 }
 
 /** The one table that an expression of the list stands for, if it is plain enough to tell. */

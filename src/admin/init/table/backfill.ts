@@ -44,7 +44,7 @@ export async function guessBackfill(draft: Draft, survey: Survey, table: TableSh
 }
 
 export const keepDebezium =
-  'They are not sent again: stop the connector only once it has caught up after migrate, or pass --backfill all.';
+  'They are not sent again: stop the connector, and start the relay, only once it has caught up after migrate, or pass --backfill all.';
 
 export function backfillAll(draft: Draft, table: TableShape): void {
   if (guessOrder(draft, table)) return;

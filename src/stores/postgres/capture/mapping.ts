@@ -61,8 +61,12 @@ export const typeOf = (value: string): string => `pg_typeof(coalesce(${value}, N
 
 const isBytes = (column: string): string => `${typeOf(cell(column))} = 'bytea'::regtype`;
 
+/** The cast to text would drop the padding of a `char(n)`, which every client reads as part of the value. */
+const padded = (column: string): string =>
+  `CASE WHEN ${typeOf(cell(column))} = 'bpchar'::regtype AND ${cell(column)} IS NOT NULL THEN concat(${cell(column)}) ELSE ${cell(column)}::text END`;
+
 const decoded = (column: string): string =>
-  `CASE WHEN ${isBytes(column)} THEN convert_from(${cell(column)}::text::bytea, 'UTF8') ELSE ${cell(column)}::text END`;
+  `CASE WHEN ${isBytes(column)} THEN convert_from(${cell(column)}::text::bytea, 'UTF8') ELSE ${padded(column)} END`;
 
 /** The values are literals of no type, so the server reads them as the column's. */
 export function conditionsSql(conditions: readonly Condition[] = []): string {
@@ -97,7 +101,8 @@ export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Ma
       use(blame, column, fields.length > 0 ? 'document' : 'any');
       if (fields.length > 0) return `${functions.field}(${decoded(column)}, ${textArray(fields)}, ${needed})`;
       // A key's bytes choose the partition, so they are not turned into hexadecimal.
-      return blame === 'key' ? decoded(column) : `${cell(column)}::text`;
+      if (blame === 'key') return decoded(column);
+      return blame === 'headers' ? padded(column) : `${cell(column)}::text`;
     };
     const parts = partsOf(text).map((part) => (typeof part === 'string' ? `${literal(part)}::text` : read(part)));
     return `(${parts.map((part) => `${part} COLLATE "C"`).join(' || ')})`;
@@ -162,7 +167,7 @@ export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Ma
     ['captured_id', 'eventId', templated('eventId', 'event_id', 'fields')],
     ['route_topic', 'topic', topic],
     ['event_type', 'eventType', late`coalesce(${orNull(type)}, ${orNull(topic)}, ${literal(capture.table)})`],
-    ['payload', 'payload', late`CASE WHEN NOT ${isBytes(payload)} THEN ${cell(payload)}::text END`],
+    ['payload', 'payload', late`CASE WHEN NOT ${isBytes(payload)} THEN ${padded(payload)} END`],
     [
       'payload_bytes',
       'payload',
