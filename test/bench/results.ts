@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { connectVersion, debeziumVersion, javaVersion } from '../support/debezium/worker.ts';
 import { repositoryRoot } from '../support/tools.ts';
 import type { Bench, Figures } from './bench.ts';
-import { connectVersion, debeziumVersion, javaVersion } from './debezium/worker.ts';
 import { type Summary, summarise } from './statistics.ts';
 
 /** One invocation of the benchmark. */

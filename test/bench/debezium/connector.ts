@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
+import type { Worker } from '../../support/debezium/worker.ts';
 import type { Bench } from '../bench.ts';
 import type { Database } from '../datasets.ts';
 import type { Subject } from '../relay.ts';
 import { cpuSeconds, peakRssMiB } from '../usage.ts';
-import type { Worker } from './worker.ts';
 
 const largerBatches = { 'max.batch.size': 8192, 'max.queue.size': 32_768 };
 

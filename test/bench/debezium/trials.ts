@@ -1,10 +1,10 @@
+import { startWorker, type Worker } from '../../support/debezium/worker.ts';
 import type { Bench, Figures } from '../bench.ts';
 import { copyOf, type Database, type Dataset, insertEvents, shapeOf } from '../datasets.ts';
 import { measureDrain } from '../drain.ts';
 import { measureSteady } from '../steady.ts';
 import { createTopic } from '../topic.ts';
 import { publication, type Setting, startConnector } from './connector.ts';
-import { startWorker, type Worker } from './worker.ts';
 
 const empty: Dataset = { events: 0 };
 const warmUp: Dataset = { events: 150_000 };
@@ -37,7 +37,8 @@ async function drain(bench: Bench, worker: Worker, setting: Setting, dataset: Da
 /** Each setting has a JVM of its own, so that its peak memory is its own. */
 function warmWorker(bench: Bench, setting: Setting): Promise<Worker> {
   return bench.shared(`worker ${setting}`, async () => {
-    const worker = await startWorker(bench);
+    const worker = await startWorker(bench.brokers, `${bench.folder}/${bench.uniqueName('worker')}`);
+    bench.atEnd(worker.stop);
     await drain(bench, worker, setting, warmUp);
     return worker;
   });

@@ -1,9 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
-import { freePort } from '../../support/ports.ts';
-import { runProcess, startProcess } from '../../support/private-servers.ts';
-import { repositoryRoot, useTools } from '../../support/tools.ts';
-import type { Bench } from '../bench.ts';
+import { freePort } from '../ports.ts';
+import { runProcess, startProcess } from '../private-servers.ts';
+import { repositoryRoot, useTools } from '../tools.ts';
 
 export const debeziumVersion = '3.7.1.Final';
 /** The one that this Debezium is built against. */
@@ -21,7 +20,7 @@ export function javaVersion(): string | undefined {
 
 async function install(): Promise<string> {
   if (!(Number.parseInt(javaVersion() ?? '', 10) >= 17)) useTools('java');
-  const folder = `${repositoryRoot}.cache/bench/debezium-${debeziumVersion}-${connectVersion}`;
+  const folder = `${repositoryRoot}.cache/debezium-${debeziumVersion}-${connectVersion}`;
   if (existsSync(`${folder}/installed`)) return folder;
   if (spawnSync('mvn', ['--version']).status !== 0) useTools('maven');
   const copy = (pom: string, into: string, ...flags: string[]) =>
@@ -39,13 +38,12 @@ async function install(): Promise<string> {
 
 export type Worker = Awaited<ReturnType<typeof startWorker>>;
 
-/** A standalone Kafka Connect worker with no connector yet. It runs until the benchmark ends. */
-export async function startWorker(bench: Bench) {
-  const folder = await bench.shared('debezium', install);
+/** A standalone Kafka Connect worker with no connector yet. Its settings and offsets are kept beside `file`. */
+export async function startWorker(brokers: string, file: string, settings: object = {}) {
+  const folder = await install();
   const url = `http://127.0.0.1:${await freePort()}`;
-  const file = `${bench.folder}/${bench.uniqueName('worker')}`;
   const properties = {
-    'bootstrap.servers': bench.brokers,
+    'bootstrap.servers': brokers,
     listeners: url,
     'plugin.path': `${folder}/plugins`,
     'plugin.discovery': 'service_load',
@@ -54,6 +52,7 @@ export async function startWorker(bench: Bench) {
     'key.converter': 'org.apache.kafka.connect.storage.StringConverter',
     'value.converter': 'org.apache.kafka.connect.storage.StringConverter',
     'producer.acks': 'all',
+    ...settings,
   };
   const lines = Object.entries(properties).map((pair) => pair.join('='));
   writeFileSync(`${file}.properties`, lines.join('\n'));
@@ -61,7 +60,7 @@ export async function startWorker(bench: Bench) {
     ...[...jvmOptions, '-Dlog4j2.level=WARN', '-cp', `${folder}/lib/*`],
     ...['org.apache.kafka.connect.cli.ConnectStandalone', `${file}.properties`],
   ]);
-  bench.atEnd(() => server.stop('SIGKILL'));
+  const stop = () => server.stop('SIGKILL');
 
   async function request(method: string, path: string, body?: object): Promise<string> {
     const headers = { 'content-type': 'application/json' };
@@ -71,6 +70,11 @@ export async function startWorker(bench: Bench) {
     return text;
   }
 
-  await server.ready(() => request('GET', '/health'));
-  return { pid: server.child.pid as number, request };
+  try {
+    await server.ready(() => request('GET', '/health'));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { url, pid: server.child.pid as number, request, log: server.log, stop };
 }
