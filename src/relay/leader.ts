@@ -146,7 +146,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
       const afterLooking = (tookMs: number): number =>
         Math.max((settings.lease * 2) / 3, gauges.minRestMs, 10 * tookMs);
       loops.push(chore('vanished', stop, lookForVanished, afterLooking));
-      if (parts.watchCapture) loops.push(chore('capture', stop, parts.watchCapture, afterLooking));
+      if (parts.watchCapture) loops.push(chore('capture', stop, parts.watchCapture, () => afterLooking(0)));
       if (parts.cleanup) loops.push(chore('cleanup', stop, parts.cleanup.step, parts.cleanup.restMs));
 
       const retention = reaper.retention ?? (adopted ? undefined : defaultRetention);

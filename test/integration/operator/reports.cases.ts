@@ -82,6 +82,16 @@ describe.concurrent("a relay's report", () => {
     await main.reaches('one-blocked', 'SinkUnavailable', { type: 'Degraded', saying: '"e1"' });
   });
 
+  test("of a capture's gap sets Degraded, and hides no other reason", async () => {
+    const { main } = world;
+    const problems = [{ reason: 'CaptureGap', message: 'gap 1: rows may not have been copied' }];
+    await serveAs('gapped', (_request, response) => response.end(JSON.stringify({ ...healthy, problems })));
+    await main.addReady('gapped');
+    await main.reaches('gapped', 'CaptureGap', { type: 'Degraded', saying: 'gap 1' });
+    problems.push({ reason: 'SinkUnavailable', message: 'no broker answers' });
+    await main.reaches('gapped', 'SinkUnavailable', { type: 'Degraded', saying: 'gap 1' });
+  });
+
   test("of another's table clears Ready, though the pod is ready", async ({ expect }) => {
     const { main } = world;
     let problems = [{ reason: 'OwnerConflict', message: 'the table belongs to shop/orders@blue' }];

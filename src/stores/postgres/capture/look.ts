@@ -12,6 +12,12 @@ import { triggersFor } from './triggers.ts';
 /** Beyond these, the newest gap grows. */
 const maxGaps = 10;
 
+/** A look reads a partition from its start, with no row hidden, and plans alike for a relay and for a command. */
+const lookSettings = [
+  ...["lock_timeout = '2s'", 'synchronize_seqscans = off', 'row_security = off'],
+  ...['jit = off', 'enable_seqscan = off', 'enable_hashjoin = on'],
+];
+
 const runByTrigger = (names: Names): string =>
   functionsOf(names, ['copy', 'map', 'keep', 'remap', 'field', 'headers', 'time', 'fail']);
 
@@ -210,9 +216,11 @@ ${updateGaps}
   IF v_subject IS NOT NULL THEN
     v_faults := v_faults || ${finding("'column'", 'v_subject')};
   END IF;
-  SELECT event_id INTO v_subject FROM ${names.table}
-  WHERE (aggregate_id::text COLLATE "C") = ${unknownAggregate} AND relay_status <> 'PUBLISHED' AND unmapped IS NOT NULL
-  ORDER BY relay_seq LIMIT 1;
+  -- Without OFFSET the planner might walk the whole backlog in its order.
+  SELECT event_id INTO v_subject FROM (
+    SELECT event_id, relay_seq FROM ${names.table}
+    WHERE (aggregate_id::text COLLATE "C") = ${unknownAggregate} AND relay_status <> 'PUBLISHED' AND unmapped IS NOT NULL OFFSET 0
+  ) kept ORDER BY relay_seq LIMIT 1;
   IF FOUND THEN
     v_faults := v_faults || ${finding("'held'", 'v_subject')};
   ELSIF v_record.backfilling THEN
@@ -228,7 +236,7 @@ END`;
     name: 'look',
     parameters: 'p_installed boolean',
     returns: 'jsonb',
-    traits: `STABLE SECURITY DEFINER ${pinned} SET lock_timeout = '2s' SET synchronize_seqscans = off SET row_security = off SET jit = off`,
+    traits: `STABLE SECURITY DEFINER ${pinned} ${lookSettings.map((setting) => `SET ${setting}`).join(' ')}`,
     body: late`${code}`,
   };
 }
