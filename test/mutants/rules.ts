@@ -286,6 +286,8 @@ export const rules: readonly Rule[] = [
     'IF v_version = v_row.version THEN', 'IF v_version IS NOT NULL THEN', integration('capture/backfill', 'choice of rows')),
   postgres('backfill: earlier copies must be of this mapping', 'capture/backfill',
     'AND v_record.backfill_revision = v_record.revision', '', integration('capture/backfill', 'change of the mapping')),
+  postgres('backfill: dropped copies raise no alarm', 'capture/backfill',
+    'SET attempt_count = 0 WHERE', 'SET attempt_count = 0 WHERE false AND', integration('capture/backfill', 'pass for lost')),
   postgres('backfill: no row may be hidden', 'capture/backfill',
     'IF row_security_active(v_source) THEN', 'IF false THEN', integration('capture/backfill', 'hidden rows')),
   postgres('backfill: old rows are dated before new ones', 'capture/backfill',

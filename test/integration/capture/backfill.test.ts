@@ -33,6 +33,7 @@ async function waiting(db, ddl, capture = {}, spec = {}) {
 /** Lets a backfill commit its first three rows, and holds it at the fifth until `release`. */
 async function holdAtFifth(outbox) {
   await outbox.query(`CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      ASSERT current_setting('statement_timeout') = '0';
       IF NEW.payload = '3' THEN PERFORM pg_sleep(0.3); END IF;
       IF NEW.payload = '5' THEN PERFORM pg_advisory_xact_lock(5); END IF;
       RETURN NEW; END $$;
@@ -133,6 +134,15 @@ test.each([
   await (await outbox.migrator()).check();
 });
 
+test('the copies that a backfill drops do not pass for lost events', async () => {
+  const outbox = await interrupted(await createDatabase());
+  await outbox.query('UPDATE app SET tries = 1');
+  await outbox.migrate();
+  const counted = `SELECT FROM pg_stat_user_tables WHERE relid = '${outbox.table}'::regclass AND n_tup_del >= 3 AND n_tup_ins >= 10`;
+  await until('the server has counted them', async () => (await outbox.query(counted)).length > 0);
+  expect((await outbox.cli(['doctor', '--observe', '1ms'])).stdout).toContain('none seen; rollbacks');
+});
+
 test('an unfinished backfill is not given up by a slip, nor finished on hidden rows', async () => {
   const db = await createDatabase();
   const role = await createRole(db);
@@ -163,7 +173,6 @@ test("a script and a migration at once copy each row once, under the role's stat
   expect((await script).stderr).toContain('backfilled 6 rows');
   await migration;
   expect(await outbox.column('payload')).toEqual(numbers(1, 7));
-  expect((await outbox.migrator()).script()).toMatch(/statement_timeout[\s\S]*-- backfill the rows/);
 });
 
 test('rows are filtered and kept as the trigger would', async () => {

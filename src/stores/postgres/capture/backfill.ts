@@ -42,8 +42,11 @@ export function backfill(wanted: Wanted): string {
     IF NOT FOUND THEN
       ${stop('the capture was changed meanwhile. Migrate again')}
     END IF;`;
-  const earlier = `${names.table} WHERE relay_status <> 'PUBLISHED'
+  const earlier = `relay_status <> 'PUBLISHED'
       AND relay_seq > v_record.backfill_after + v_done AND relay_seq <= v_record.backfill_after + ${reservedNumbers}`;
+  // The watch for rows that vanish unsent excuses one for each update.
+  const discard = `UPDATE ${names.table} SET attempt_count = 0 WHERE ${earlier};
+      DELETE FROM ${names.table} WHERE ${earlier};`;
 
   const copyRows = `
   v_source := ${literal(source)}::regclass;
@@ -71,7 +74,7 @@ export function backfill(wanted: Wanted): string {
         ${stop('its columns were changed meanwhile. Migrate again')}
       END IF;
       IF v_commit_at IS NULL THEN
-        OPEN v_earlier FOR SELECT source_version FROM ${earlier}
+        OPEN v_earlier FOR SELECT source_version FROM ${names.table} WHERE ${earlier}
           AND v_record.backfill_revision = v_record.revision ORDER BY relay_seq;
       ELSIF clock_timestamp() > v_report_at THEN
         RAISE INFO 'backfilled % of up to % rows', v_done, v_total;
@@ -87,7 +90,7 @@ export function backfill(wanted: Wanted): string {
         CONTINUE;
       END IF;
       CLOSE v_earlier;
-      DELETE FROM ${earlier};
+      ${discard}
       v_comparing := false;
     END IF;
 
@@ -123,7 +126,7 @@ BEGIN
   END IF;
 ${capture.backfill?.none ? '' : capture.backfill ? copyRows : stop('capture.backfill is gone. Put it back or, to give up the rows that were there, set it to {none: true}')}
   IF v_comparing THEN
-    DELETE FROM ${earlier};
+    ${discard}
   END IF;${save(', backfilling = false')}
   COMMENT ON FUNCTION ${functions.copy} IS NULL;
   COMMIT;
