@@ -32,6 +32,17 @@ onEachVersion((newDatabase) => {
     }
   });
 
+  test('a char(n) keeps its padding where consumers get its bytes', async () => {
+    const db = await newDatabase();
+    const mapping = { key: '{code}', payload: 'code', headers: { code: '{code}' } };
+    const outbox = await captured(db, 'CREATE TABLE app (code char(4))', mapping, { routing: {} });
+    await db.query("INSERT INTO app VALUES ('42'), (NULL)");
+    expect(await outbox.copies('route_key, payload, headers')).toEqual([
+      { route_key: '42  ', payload: '42  ', headers: { code: '42  ' } },
+      { route_key: null, payload: null, headers: { code: null } },
+    ]);
+  });
+
   test('the key serves as the aggregate, and with neither each event is its own', async () => {
     const db = await newDatabase();
     const mapping = { topic: '{topic}', key: '{key}', payload: 'value' };
