@@ -60,7 +60,11 @@ test.each(withOptions.map((command) => command.name()))('the --help of %s has ex
     const program = createProgram();
     const reached = [];
     for (const command of leavesOf(program)) command.action(() => void reached.push(command.name()));
-    const words = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));
+    // The shell takes a redirection for itself.
+    const words = line
+      .replace(/ > \S+$/, '')
+      .match(/'[^']*'|\S+/g)
+      .map((word) => word.replaceAll("'", ''));
     program.parse(words, { from: 'user' });
     process.stdout.removeAllListeners('error');
     expect(reached, line).toEqual([name]);

@@ -114,12 +114,14 @@ onEachVersion((newDatabase) => {
     const [open, writer] = [await db.connect(), await db.connect()];
     await open.query('BEGIN');
     await write(open, 'old');
-    const migration = outbox.migrate();
+    const said = [];
+    const migration = (await outbox.migrator()).migrate({ onProgress: (message) => said.push(message) });
     const waits = "SELECT FROM pg_locks WHERE relation = 'app'::regclass AND NOT granted";
     await until('the install waits', async () => (await db.query(waits)).length > 0);
     await write(writer, 'meanwhile');
+    await until('it says why', () => said.join().includes('"public"."app" is in use by a transaction'));
     await open.query('COMMIT');
-    expect(await migration).toContain('"public"."app" is in use by a transaction');
+    await migration;
     await write(writer, 'new');
     expect(await outbox.column('payload')).toEqual(['new']);
   });
