@@ -78,6 +78,21 @@ describe.each(['created', 'adopted'])('in a table that was %s', (kind) => {
     expect(await confirm(table, await suspect(table, since, await mark(table)))).toBe(10);
   });
 
+  test.concurrent.for([
+    ['a job deletes history beside conflicts', [conflicting(11, 20), remove(1, 10)]],
+    ['a job spares the oldest row, beside rollbacks', [rolledBack(insert(41, 50)), remove(2, 10)]],
+    ['the table is rewritten beside conflicts', [conflicting(11, 20), 'VACUUM FULL outbox_event']],
+  ])('inserts that are reported late are no loss, when %s', async ([, steps], { expect, onTestFinished }) => {
+    const { db, table } = await prepare(onTestFinished);
+    const writer = await db.connect();
+    await writer.query(`BEGIN; ${insert(21, 30)} COMMIT; BEGIN`);
+    const since = await mark(table);
+    await writer.query('SELECT pg_stat_force_next_flush(); COMMIT');
+    await writer.query('SELECT');
+    await perform(db, steps);
+    expect(await suspect(table, since, await mark(table))).toBeUndefined();
+  });
+
   test('updates that are reported late clear a suspicion', async ({ onTestFinished }) => {
     const { db, table } = await prepare(onTestFinished);
     const since = await mark(table);

@@ -58,8 +58,10 @@ export async function suspect(table: Watched, since: Mark, until: Mark): Promise
   const found = await search(table, since, until);
   // A number is also drawn by an insert that is rolled back, is still open, or meets ON CONFLICT.
   const rolledBack = rolledBackBetween(before, now) ?? Number.POSITIVE_INFINITY;
-  const unaccounted = found.reaped ? 0 : now.inserted - before.inserted - rolledBack - found.newer;
-  const rows = Math.min(deleted, found.gone + Math.max(0, Math.min(found.holes, unaccounted)));
+  const unaccounted = Math.min(found.holes, now.inserted - before.inserted - found.newer) - rolledBack;
+  // Inserts from before the window may be counted in it. So unused numbers prove nothing where the deletes have a cause.
+  const isTidied = found.reaped || now.file !== before.file || (since.oldestPublished !== null && !found.historyStays);
+  const rows = Math.min(deleted, found.gone + (isTidied ? 0 : Math.max(0, unaccounted)));
   return rows > excused(found, before, now) ? { since, until, rows } : undefined;
 }
 
