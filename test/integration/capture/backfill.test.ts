@@ -7,28 +7,10 @@ import { readTopic } from '../../support/kcat.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
 import { onEachVersion } from '../database/versions.ts';
-import { installOnly } from './backfill-rig.ts';
+import { backfill, fill, tables, waiting } from './backfill-rig.ts';
 import { capturing, createRole } from './rig.ts';
 
-const columns = "id int, payload text, state text DEFAULT 'NEW', tries int DEFAULT 0, aggregate_id text DEFAULT 'a'";
-const byState = `PARTITION BY LIST (state); CREATE TABLE app_new PARTITION OF app FOR VALUES IN ('NEW');
-  CREATE TABLE app_rest PARTITION OF app DEFAULT`;
-const tables = {
-  'a key': `CREATE TABLE app (${columns}, PRIMARY KEY (id))`,
-  'no key': `CREATE TABLE app (${columns})`,
-  'a key that changes with the partition': `CREATE TABLE app (${columns}, PRIMARY KEY (id, state)) ${byState}`,
-  'partitions and no key': `CREATE TABLE app (${columns}) ${byState}`,
-};
-const backfill = { where: [{ column: 'state', notIn: ['SENT'] }], orderBy: ['id'] };
 const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => `${from + index}`);
-const fill = (from, to) => `INSERT INTO app SELECT n, n FROM generate_series(${to}, ${from}, -1) n`;
-
-async function waiting(db, ddl, capture = {}, spec = {}) {
-  await db.query(ddl);
-  const outbox = await capturing(db, { backfill, ...capture }, spec);
-  await installOnly(outbox);
-  return outbox;
-}
 
 /** Lets a backfill commit its first three rows, and holds it at the fifth until `release`. */
 async function holdAtFifth(outbox) {
@@ -112,7 +94,7 @@ test('equal rows with no key are counted', async () => {
   expect(await outbox.migrate()).toContain('backfilled 3 rows');
 });
 
-test('a new row whose content is updated is known by its key', async () => {
+test('a new row whose content is updated is sent as it was inserted', async () => {
   const db = await createDatabase();
   const outbox = await waiting(db, `${tables['a key']}; ${fill(1, 1)}`);
   await db.query(`${fill(2, 2)}; UPDATE app SET payload = 'edited' WHERE id = 2`);

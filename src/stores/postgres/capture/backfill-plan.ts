@@ -1,16 +1,12 @@
 import pg from 'pg';
+import { trailNamesOf } from './backfill-trail.ts';
 import { conditionsSql } from './mapping.ts';
-import { captureNamesOf } from './names.ts';
-import { contentOf, isOutbox, keyColumnsOf, keyOf, versionOf } from './origin.ts';
+import { isOutbox, keyColumnsOf, versionOf } from './origin.ts';
 import { sourceOf, type Wanted } from './preflight.ts';
 import { type Late, late, literal } from './text.ts';
 
 /** The numbers that are set aside for backfilled rows, above the record's `backfill_after`. */
 export const reservedNumbers = 2 ** 32;
-
-/** Whether the row `r` was written after the snapshot `$2`. */
-const isTouched =
-  '(age(r.xmin) <= age(pg_snapshot_xmax($2)::xid) OR r.xmin = ANY (ARRAY(SELECT pg_snapshot_xip($2)::xid)))';
 
 /** Rows that `orderBy` leaves equal go by a number that counts inserts, if there is one, and then as they are stored. */
 function orderOf({ capture }: Wanted): Late {
@@ -31,49 +27,36 @@ export const waits = ({ capture, mapping }: Wanted): string =>
  * Yields the query for the rows to backfill, in order: those that wait, less those that the trigger has copied. No
  * claim is made meanwhile, so every copy is still there, and one snapshot sees a new row and its copy together.
  *
- * A row is the one that a copy was made of if it has its version, or else its key. A row that has been updated and has
- * no key, or a new one, is told by its content, one row for each copy that is left over. That is never tried on a row
- * which nothing has touched since the trigger went in, so a twin that came and went cannot stand for it.
- *
- * Its parameters are the record's `backfill_after` and `backfill_snapshot`. It reads `v_source`.
+ * Its parameter is the record's `backfill_after`. It reads `v_source`.
  */
 export function planOf(wanted: Wanted): Late {
   const { names, capture } = wanted;
   const source = sourceOf(capture);
-  const key = { yields: keyOf('v_source') };
-  const order = orderOf(wanted);
-  const last = `$1 + ${reservedNumbers}`;
+  const { trail, print } = trailNamesOf(names);
   // On an outbox of ours, the time of the next attempt is then another relay's backoff, and no schedule.
   const tried = {
     yields: `CASE WHEN ${isOutbox('v_source')} THEN ${literal("r.status::text <> 'PENDING'")} ELSE 'false' END`,
   };
-  const uncopied = late`NOT EXISTS (SELECT FROM copies c WHERE c.source_version = ${versionOf('r')})
-      AND NOT EXISTS (SELECT FROM copies c WHERE c.new AND c.source_key = ${key})`;
   return late`
     WITH copies AS MATERIALIZED (
-      -- Those that are not new are left from an earlier capture of the table.
-      SELECT event_id, source_version, source_key, relay_seq > ${last} AS new FROM ${names.table}
-      WHERE source_version IS NOT NULL AND (relay_seq <= $1 OR relay_seq > ${last})
-    ), touched AS MATERIALIZED (
-      SELECT ${versionOf('r')} AS version, ${key} AS key FROM ${source} r WHERE ${isTouched}
-    ), spare AS MATERIALIZED (
-      SELECT ${contentOf('e')} AS content, count(*) AS copies FROM copies c JOIN ${names.table} e USING (event_id)
-      WHERE c.new AND NOT EXISTS (SELECT FROM touched t WHERE t.version = c.source_version)
-        AND NOT EXISTS (SELECT FROM touched t WHERE t.key = c.source_key)
-      GROUP BY 1
-    ), unknown AS MATERIALIZED (
-      SELECT version, waits, place, ${contentOf('(copy)')} AS content FROM (
-        SELECT ${versionOf('r')} AS version, ${waits(wanted)} AS waits, row_number() OVER (ORDER BY ${order}) AS place,
-          ${captureNamesOf(names).functions.map}(r.*, r.tableoid) AS copy
-        FROM ${source} r WHERE EXISTS (SELECT FROM spare) AND ${isTouched} AND ${uncopied} OFFSET 0
-      ) mapped
-    ), twins AS MATERIALIZED (
-      -- Of equal rows, one that no longer waits is taken for the copied one first, so that a doubt loses nothing.
-      SELECT version FROM (
-        SELECT version, content, row_number() OVER (PARTITION BY content ORDER BY waits, place DESC) AS n FROM unknown
-      ) ranked JOIN spare USING (content) WHERE n <= copies
+      -- Those before the reserved numbers are left from an earlier capture of the table.
+      SELECT source_version AS origin FROM ${names.table}
+      WHERE source_version IS NOT NULL AND (relay_seq <= $1 OR relay_seq > $1 + ${String(reservedNumbers)})
+    ), strays AS MATERIALIZED (
+      -- If there are fewer rows than entries, as after a TRUNCATE, the rows are taken for old ones.
+      SELECT origin, part::oid, print, row_number() OVER (PARTITION BY part, print ORDER BY inserted) AS n
+      FROM ${trail} WHERE file <> pg_relation_filenode(part)
+    ), rewritten AS MATERIALIZED (
+      SELECT version, part, print, row_number() OVER (PARTITION BY part, print ORDER BY place DESC) AS n FROM (
+        SELECT ${versionOf('r')} AS version, r.tableoid AS part, r.ctid AS place, ${print}(r.*) AS print FROM ${source} r
+        WHERE EXISTS (SELECT FROM strays) AND NOT EXISTS (SELECT FROM ${trail} t WHERE t.version = ${versionOf('r')}) OFFSET 0
+      ) printed
+    ), copied (version) AS MATERIALIZED (
+      SELECT origin FROM copies
+      UNION ALL SELECT version FROM ${trail} JOIN copies USING (origin)
+      UNION ALL SELECT version FROM rewritten JOIN strays USING (part, print, n) JOIN copies USING (origin)
     )
     SELECT r.*::${source} AS content, r.tableoid AS part, ${versionOf('r')} AS version, ${tried} AS tried FROM ${source} r
-    WHERE ${waits(wanted)} AND ${uncopied} AND NOT EXISTS (SELECT FROM twins t WHERE t.version = ${versionOf('r')})
-    ORDER BY ${order}`;
+    WHERE ${waits(wanted)} AND NOT EXISTS (SELECT FROM copied c WHERE c.version = ${versionOf('r')})
+    ORDER BY ${orderOf(wanted)}`;
 }

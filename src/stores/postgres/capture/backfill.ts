@@ -1,17 +1,22 @@
-import type { Names } from '../names.ts';
 import { planOf, reservedNumbers, waits } from './backfill-plan.ts';
-import { copyColumns } from './functions.ts';
+import { dropTrail, startTrail } from './backfill-trail.ts';
+import { copyColumns, pinned } from './functions.ts';
 import { backfillMark, captureNamesOf } from './names.ts';
 import { pinSettings, sourceOf, type Wanted } from './preflight.ts';
 import { block, literal, refuse } from './text.ts';
 
 /** For the install's transaction, in which no writer is open: every later row gets a number above the reserved ones. */
-export function beginBackfill(names: Names): string {
+export function beginBackfill(wanted: Wanted): string {
+  const { names } = wanted;
   const { record, functions } = captureNamesOf(names);
   const sequence = literal(names.sequence);
   return `
+  IF v_first THEN${dropTrail(names)}
+  END IF;
+  IF (SELECT backfilling FROM ${record}) THEN${startTrail(wanted, pinned)}
+  END IF;
   IF v_first AND (SELECT backfilling FROM ${record}) THEN
-    UPDATE ${record} SET backfill_snapshot = pg_current_snapshot(), backfill_revision = NULL, backfilled = 0,
+    UPDATE ${record} SET backfill_revision = NULL, backfilled = 0,
       backfill_after = setval(${sequence}, nextval(${sequence}) + 2 * ${reservedNumbers}) - ${reservedNumbers};
     COMMENT ON FUNCTION ${functions.copy} IS '${backfillMark}';
   END IF;`;
@@ -61,7 +66,7 @@ export function backfill(wanted: Wanted): string {
   SET LOCAL jit = off;
   SET LOCAL cursor_tuple_fraction = 1;
   FOR v_row IN EXECUTE ${planOf(wanted).yields}
-    USING v_record.backfill_after, v_record.backfill_snapshot
+    USING v_record.backfill_after
   LOOP
     IF v_commit_at IS NULL OR NOT v_comparing AND clock_timestamp() > v_commit_at THEN
       IF NOT v_comparing THEN${save()}

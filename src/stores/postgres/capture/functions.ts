@@ -34,7 +34,7 @@ export const copyColumns: readonly string[] = [
 const setting = ([name, value]: [string, string]): string =>
   `SET ${name} = ${name === 'search_path' ? value : literal(value)}`;
 
-const pinned = Object.entries(pinnedSettings).map(setting).join(' ');
+export const pinned = Object.entries(pinnedSettings).map(setting).join(' ');
 
 /** The same as the table's default, which is a version 7 UUID. */
 const newKey = `(lpad(to_hex(floor(date_part('epoch', clock_timestamp()) * 1000)::bigint), 12, '0')

@@ -5,6 +5,7 @@ import { ownerOf } from '../../../spec/settings.ts';
 import type { Step } from '../migrate/files.ts';
 import { type Names, namesOf } from '../names.ts';
 import { backfill, beginBackfill, liftTimeouts } from './backfill.ts';
+import { endTrail } from './backfill-trail.ts';
 import { cleanupIndexSteps, cleanupSwitchSteps } from './cleanup-setup.ts';
 import { definitionsOf, fieldVariables, fillFieldVariables } from './functions.ts';
 import { lockOutWriters, lockVariables } from './locks.ts';
@@ -43,6 +44,7 @@ export function captureSteps(resource: OutboxRelay): CaptureSteps {
       step('grant rights to the capture', grant(wanted)),
       ...cleanupSwitchSteps(wanted),
       step('backfill the rows that were waiting', backfill(wanted)),
+      step("drop the backfill's trigger", endTrail(names)),
       step('map the rows that were kept', mendAll(names)),
     ],
   };
@@ -85,9 +87,8 @@ BEGIN
     -- While either is true, nothing is claimed: rows that belong ahead are not in their places yet.
     backfilling   boolean NOT NULL,
     mending       boolean NOT NULL,
-    -- The number after which backfilled rows are numbered, and which transactions had ended at the install.
+    -- The number after which backfilled rows are numbered.
     backfill_after    bigint,
-    backfill_snapshot pg_snapshot,
     -- How many rows have been backfilled, and by which revision.
     backfilled        bigint,
     backfill_revision text,
@@ -175,7 +176,7 @@ ${checkRows(wanted)}
     installed_at = CASE WHEN v_first THEN excluded.installed_at ELSE r.installed_at END,
     restored_at = CASE WHEN v_first THEN NULL WHEN v_whole THEN r.restored_at ELSE excluded.installed_at END,
     backfilling = CASE WHEN v_first THEN excluded.backfilling ELSE r.backfilling END, mending = excluded.mending;
-${beginBackfill(names)}
+${beginBackfill(wanted)}
   ${recordLook(names, true)}
   RAISE INFO '%', format(CASE WHEN v_first THEN 'capturing %s' WHEN v_whole THEN 'changed the capture of %s'
     ELSE 'put back the trigger of %s: rows that were written without it have not been copied' END, ${literal(source)});

@@ -3,11 +3,11 @@
 // - `source_version` names the row as it was stored. It is exact, but an UPDATE or a rewrite of the table changes it.
 // - `source_key` is the text of the row's primary key, if there is one. The application may use a key again.
 //
-// Where neither settles it, the event's content is compared.
+// The backfill follows a row from version to version. Where neither settles it for the cleanup, that compares the events.
 
 /** The `source_version` of a row of a table, or of a trigger's row. */
 export const versionOf = (row: string, table = `${row}.tableoid`): string =>
-  `concat_ws(' ', ${table}, ${row}.ctid, ${row}.xmin)`;
+  `concat_ws(' ', ${table}, pg_relation_filenode(${table}), ${row}.ctid, ${row}.xmin)`;
 
 /** The columns of a table's primary key, as rows `a` of `pg_attribute`, with their places `k.n`. */
 export const keyColumnsOf = (table: string): string => `pg_index i,

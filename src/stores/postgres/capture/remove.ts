@@ -2,6 +2,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { ownerOf } from '../../../spec/settings.ts';
 import type { Step } from '../migrate/files.ts';
 import { namesOf } from '../names.ts';
+import { dropTrail } from './backfill-trail.ts';
 import { lockOutWriters, lockVariables } from './locks.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { checkOwnerName, readInstalled } from './preflight.ts';
@@ -26,7 +27,7 @@ ${lockOutWriters(`SELECT DISTINCT tgrelid, tgparentid <> 0 FROM ${triggersOf(nam
   -- The triggers go with their function, which takes no right to the application's table.
   FOR v_function IN SELECT p.oid FROM ${functionsOf(names)} LOOP
     EXECUTE format('DROP FUNCTION %s CASCADE', v_function);
-  END LOOP;
+  END LOOP;${dropTrail(names)}
   IF v_installed IS NOT NULL THEN
     DELETE FROM ${record};
   END IF;

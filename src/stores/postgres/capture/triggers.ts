@@ -8,6 +8,11 @@ export interface Trigger {
   readonly create: string;
 }
 
+const stepSetting = (names: Names): string => `'${captureNamesOf(names).tag}.step_' || pg_trigger_depth()::text`;
+
+/** For the WHEN clause of an AFTER INSERT trigger whose name sorts before the capture's. */
+export const isMove = (names: Names): string => `current_setting(${stepSetting(names)}, true) = '4'`;
+
 /**
  * The triggers for a plain table, or for a partitioned one.
  *
@@ -30,7 +35,7 @@ export function triggersFor(names: Names, source: string, partitioned: boolean):
   const always = `${literal(names.table)}::regclass IS NOT NULL`;
   if (!partitioned) return [trigger(tag, 'AFTER INSERT', always)];
 
-  const setting = `'${tag}.step_' || pg_trigger_depth()::text`;
+  const setting = stepSetting(names);
   const count = `current_setting(${setting}, true)`;
   // These are never true, so the function is not called.
   const set = (value: string): string => `set_config(${setting}, ${value}, true) IS NULL`;
