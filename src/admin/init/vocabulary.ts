@@ -17,6 +17,7 @@ const crossed = (names: string, endings: string): string =>
     .join(' ');
 
 const done = 'published processed sent dispatched delivered relayed handled completed consumed';
+const toDo = 'publish process send dispatch';
 const at = 'at,on,date,time,timestamp,datetime,atutc,onutc,dateutc,utc,ts,atms';
 
 /** What applications call the columns of an outbox, folded, and the likeliest name first. */
@@ -60,9 +61,25 @@ const roles = {
     crossed('occurred occured event created creation create inserted insert recorded enqueued raised', at),
     'timestamp created occurred datecreated time ts',
   ),
-  version: role(['integer'], 'sequence sequencenumber seq position aggregateversion aggregatesequence version'),
-  doneAt: role(moment, crossed(`${done} publish process send dispatch completion publication`, at), done),
-  doneFlag: role(['boolean', 'integer'], done, done.replace(/\w+/g, 'is$&'), 'done isdone'),
+  version: role(
+    ['integer'],
+    'aggregateversion aggregatesequence streamversion sequence sequencenumber seq position version',
+  ),
+  // `send_at` says when a row is to be sent, and `sent_at` when it was.
+  doneAt: role(
+    moment,
+    crossed(done, at),
+    crossed(toDo, 'date,time,timestamp,datetime,ts'),
+    crossed('completion publication', at),
+    done,
+  ),
+  dueAt: role(
+    moment,
+    crossed(`${toDo} deliver available scheduled due visible run execute`, 'at,on,after,for,atutc,onutc'),
+    'notbefore scheduledtime delayuntil',
+  ),
+  error: role(['text', 'json'], 'error lasterror errormessage exception failurereason'),
+  doneFlag: role(['boolean', 'integer', 'text'], done, done.replace(/\w+/g, 'is$&'), 'done isdone'),
   waitingFlag: role(['boolean'], 'pending ispending unsent unpublished unprocessed isnew'),
   status: role(label, crossed(' outbox event message publish delivery processing send dispatch', 'status,state')),
 };

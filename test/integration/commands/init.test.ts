@@ -89,6 +89,34 @@ describe('the mapping', () => {
     expect((await initFor(routerColumns, rows.replace('NULL', "'t'"))).spec.capture.eventType).toBe('{type}');
   });
 
+  test('takes no type from event_type either, which a capture would read by itself', async () => {
+    const { spec } = await initFor('event_type text, payload json', 'VALUES (NULL)');
+    expect(spec.capture.eventType).toBe('outbox');
+  });
+
+  test.each([
+    ['uuid text, n serial PRIMARY KEY', { eventId: '{n}' }],
+    ['id text, version serial, PRIMARY KEY (id, version)', { eventId: '{id}:{version}' }],
+    ['idempotency_key text, id serial PRIMARY KEY', { eventId: '{id}', idempotencyKey: '{id}' }],
+  ])('takes no id that events share from (%s), since consumers would drop them', async (columns, capture) => {
+    const { spec } = await initFor(`${columns}, payload json`, "VALUES ('same'), ('same')");
+    expect(spec.capture).toMatchObject(capture);
+  });
+
+  test.each([
+    ['payload json', `VALUES ('{"objectId":1}')`, 'aggregateId'],
+    ['payload json, event_key text', '', 'key'],
+    ['payload json, subject text', '', 'topic'],
+    ['payload json, available_at timestamptz', '', 'available_at'],
+    [
+      'payload json, processed_on timestamp, error text',
+      "VALUES ('1', now(), 'private')",
+      '"error" is set in the 1 row',
+    ],
+  ])('of (%s) says aloud what bears on order, place or time', async (columns, rows, said) => {
+    expect((await initFor(columns, rows)).stderr).toContain(said);
+  });
+
   test('keeps odd names as text', async () => {
     const [name, key] = ['x"\nspec: #\u001b[2J\u202e\u0085\u2028\uffff', 'a.{b}\\'];
     const schema = await createTable(`"${key}" int PRIMARY KEY, "no" json`);
@@ -104,6 +132,8 @@ describe('the rows that are there', () => {
     ['is_sent boolean', '(true), (false), (NULL)', { column: 'is_sent', notIn: ['true'] }, 2],
     ['pending boolean', '(true), (false), (false)', { column: 'pending', notIn: ['false'] }, 1],
     ['state text', "('Sent'), ('Failed'), ('Odd')", { column: 'state', notIn: ['Sent'] }, 2],
+    ['sent_at bigint', '(0), (0), (1700000000)', { column: 'sent_at', in: ['0'] }, 2],
+    ['processed char(1)', "('Y'), ('N'), ('E')", { column: 'processed', notIn: ['Y'] }, 2],
     ['status int DEFAULT 0', '(0), (1), (2)', { column: 'status', in: ['0'] }, 1],
     [
       'status text, sent_at timestamptz',
@@ -115,6 +145,22 @@ describe('the rows that are there', () => {
     const { spec, stderr } = await initFor(`${columns}, id serial, payload json`, `VALUES ${rows}`);
     expect(spec.capture.backfill).toEqual({ where: [condition], orderBy: ['id'] });
     expect(stderr).toContain(`sends ${waiting} of the 3 rows`);
+  });
+
+  test.each([
+    ['send_at timestamptz', '(now()), (NULL)'],
+    ['"publishOn" timestamp', '(now()), (NULL)'],
+    ['sent_at timestamp', "('0001-01-01'), (NULL), (now())"],
+  ])('are all sent where (%s) may be set in a row that waits', async (column, rows) => {
+    const { spec } = await initFor(`${column}, id serial, payload json`, `VALUES ${rows}`);
+    expect(spec.capture.backfill).toEqual({ orderBy: ['id'] });
+  });
+
+  test("go by their aggregate's own count before their time, which may be when a transaction began", async () => {
+    const columns = 'aggregate_id text, created_at timestamptz, payload json';
+    const orderOf = async (more) => (await initFor(`${columns}, ${more} int NOT NULL`)).spec.capture.backfill.orderBy;
+    expect(await orderOf('aggregate_version')).toEqual(['aggregate_version', 'created_at']);
+    expect(await orderOf('version')).toEqual(['created_at', 'version']);
   });
 
   test('are all sent where nothing says that they were, unless --backfill does', async () => {

@@ -1,7 +1,7 @@
 import type { ColumnShape, Survey, TableShape, Tally } from '../../../outbox/survey.ts';
 import type { Condition } from '../../../spec/capture.ts';
 import { type Draft, quoted } from '../draft.ts';
-import { columnFor, isSettled } from '../vocabulary.ts';
+import { columnFor, folded, isSettled } from '../vocabulary.ts';
 import type { Wishes } from '../wishes.ts';
 import { hasRouterColumns, timeOf } from './mapping.ts';
 
@@ -9,6 +9,9 @@ const path = 'spec.capture.backfill';
 const loud = { loud: true };
 /** A column with more values than this is no status, and what it holds may not be shown. */
 const maxStatuses = 20;
+
+/** What programs write for a time that is not set, where they cannot write NULL. */
+const zeroTime = /^(0$|-1$|-?infinity$|0001-|1970-01-01|1969-12-31)/;
 
 /** How a poller tells the rows that it has yet to send, and how many those are now. */
 interface Waiting {
@@ -32,6 +35,7 @@ export async function guessBackfill(draft: Draft, survey: Survey, table: TableSh
     const share = waiting.rows === undefined ? 'some' : waiting.rows.toLocaleString('en-US');
     const why = `${waiting.why} That sends ${share} of ${rows} there now, and no other (--backfill).`;
     draft.guess(`${path}.where`, [waiting.condition], why, loud);
+    if (!('notIn' in waiting.condition)) await noteErrors(draft, survey, table);
     guessOrder(draft, table);
   } else if (table.streamed && hasRouterColumns(table)) {
     const why = `the table's changes are streamed, so Debezium has sent ${rows} there now. ${keepDebezium}`;
@@ -41,6 +45,15 @@ export async function guessBackfill(draft: Draft, survey: Survey, table: TableSh
     draft.guess(path, undefined, why, loud);
     backfillAll(draft, table);
   }
+}
+
+/** Some pollers mark a row as done when they give up on it. */
+async function noteErrors(draft: Draft, survey: Survey, table: TableShape): Promise<void> {
+  const error = columnFor(table, 'error', ({ nullable }) => nullable);
+  if (!error) return;
+  const failed = ((await survey.count(table)) ?? 0) - ((await survey.count(table, error.name)) ?? 0);
+  const text = `Column ${quoted(error.name)} is set in ${rowsText(failed)}. Any that the poller gave up on must be made to wait again, or it is not sent.`;
+  if (failed > 0) draft.note(path, text, loud);
 }
 
 export const keepDebezium =
@@ -62,7 +75,10 @@ function guessOrder(draft: Draft, table: TableShape): boolean {
   const serial = table.columns.find((column) => column.serial);
   const [time, version] = [timeOf(table), columnFor(table, 'version')];
   const counter = table.columns.find(({ name, kind }) => kind === 'integer' && table.primaryKey.join() === name);
-  const columns = serial ? [serial] : [time, version ?? counter].filter((column) => column !== undefined);
+  // A time may be when a transaction began. A plain `version` may be that of the row, or of the payload's schema.
+  const isSure = version && !version.nullable && /^(aggregate|stream|sequencenumber)/.test(folded(version.name));
+  const closest = isSure && columnFor(table, 'aggregateId') ? [version, time] : [time, version ?? counter];
+  const columns = serial ? [serial] : closest.filter((column) => column !== undefined);
   if (columns.length === 0) {
     draft.note(path, 'No column tells their order, so they go as they are stored. Set orderBy if one does.', loud);
     return false;
@@ -90,8 +106,11 @@ async function findWaiting(survey: Survey, table: TableShape): Promise<Waiting |
   const [doneFlag, waitingFlag] = [columnFor(table, 'doneFlag'), columnFor(table, 'waitingFlag')];
   const flag = doneFlag ?? waitingFlag;
   const seen = flag && (await tally(flag));
-  // A number with many values under such a name is a time.
-  if (flag && (flag.kind === 'boolean' || (seen ?? []).every(({ value }) => (value ?? '').length < 3))) {
+  if (flag?.kind === 'text') {
+    const done = (seen ?? []).flatMap(({ value }) => (/^(y|yes|t|true|1) *$/i.test(value ?? '') ? [value ?? ''] : []));
+    if (done.length > 0) return allBut(flag, done, seen, 'this flag tells the rows that were sent.');
+  } else if (flag && (flag.kind === 'boolean' || (seen ?? []).every(({ value }) => (value ?? '').length < 3))) {
+    // A number with long values under such a name is a time.
     const done = flag.kind === 'boolean' ? String(flag === doneFlag) : '1';
     return allBut(flag, [done], seen, 'this flag tells the rows that were sent.');
   }
@@ -108,8 +127,12 @@ async function findWaiting(survey: Survey, table: TableShape): Promise<Waiting |
     if (isSure) return allBut(status, done, statuses, 'a row in any other state waits, a failed one too.');
   }
   if (doneAt) {
-    const rows = await survey.count(table, doneAt.name);
-    return { condition: { column: doneAt.name, isNull: true }, rows, why: 'a row without this time waits.' };
+    const [column, rows] = [doneAt.name, await survey.count(table, doneAt.name)];
+    const zero = (await tally(doneAt))?.find(({ value }) => zeroTime.test(value ?? ''));
+    if (!zero?.value) return { condition: { column, isNull: true }, rows, why: 'a row without this time waits.' };
+    // No one condition takes both NULL and zero.
+    if (rows === 0)
+      return { condition: { column, in: [zero.value] }, rows: zero.rows, why: 'a row with this time waits.' };
   }
   return status && byFirstState(status, statuses);
 }

@@ -12,6 +12,8 @@ import { type Contents, contentsOf } from './sample.ts';
 interface Source {
   readonly template: string;
   readonly why: string;
+  /** The guess is weak, and much depends on it. */
+  readonly loud?: boolean;
 }
 
 const field = (name: string): string => `spec.capture.${name}`;
@@ -39,24 +41,41 @@ export async function guessMapping(
   };
   const anywhere = (role: Role): Source | undefined => inColumn(role) ?? inJson(sampled, payload, role);
   const guess = (name: string, source: Source | undefined): void =>
-    source && draft.guess(field(name), source.template, source.why);
+    source && draft.guess(field(name), source.template, source.why, source);
 
-  /** A row with no type or no topic goes DEAD, so a column that has NULLs cannot give either. */
+  /** The types make up the event's type and its topic, and a row with either NULL goes DEAD. */
   const neverNull = async (role: Role): Promise<Source | undefined> => {
     const column = columnFor(table, role);
     return column?.nullable && (await survey.count(table, column.name)) ? undefined : anywhere(role);
   };
 
-  const [id, key] = [inColumn('eventId') ?? ownKey(table), inColumn('key')];
-  const [type, aggregateType] = [await neverNull('eventType'), await neverNull('aggregateType')];
+  /** Consumers drop an event whose id they have seen, so a column in which a value repeats gives none. */
+  const neverShared = async (role: Role): Promise<Source | undefined> => {
+    const column = columnFor(table, role);
+    if (!column || table.primaryKey.join() === column.name) return inColumn(role);
+    const commonest = await survey.tally(table, column.name, 2);
+    if (!commonest?.some(({ value, rows }) => value && rows > 1)) return inColumn(role);
+    const text = `Rows share values of column ${quoted(column.name)}. As ${role} it would make consumers drop events.`;
+    draft.note('spec.capture', text, loud);
+    return undefined;
+  };
+  /** A capture reads a column of the contract's name unless the field names something else. */
+  const inPlaceOf = (column: string, template: string | undefined): Source | undefined =>
+    template !== undefined && table.columns.some(({ name }) => name === column)
+      ? { template, why: `column ${quoted(column)} does not serve.` }
+      : undefined;
+
+  const [id, key] = [(await neverShared('eventId')) ?? ownKey(table), inColumn('key')];
+  const type = (await neverNull('eventType')) ?? inPlaceOf('event_type', literal(table.name));
+  const aggregateType = await neverNull('aggregateType');
   const aggregate = key ? inColumn('aggregateId') : anywhere('aggregateId');
   guess('eventId', id);
   if (aggregate && aggregateType) {
     const why = 'by their names. Events keep their order where both the type and the id are the same.';
-    draft.guess(field('aggregateId'), `${aggregateType.template}:${aggregate.template}`, why);
+    draft.guess(field('aggregateId'), `${aggregateType.template}:${aggregate.template}`, why, aggregate);
   } else if (aggregate) guess('aggregateId', aggregate);
   else if (key)
-    draft.note(field('key'), 'There is no aggregate, so events keep their order where the key is the same.');
+    draft.note(field('key'), 'There is no aggregate, so events keep their order only where the key is the same.', loud);
   else {
     const why = `no column names an aggregate, so all events are of one, and keep the table's order. Name the real one, as "{column}" or "{column.field}", to send them side by side.`;
     draft.guess(field('aggregateId'), literal(table.name), why, loud);
@@ -75,7 +94,8 @@ export async function guessMapping(
 
   const topic = inColumn('topic');
   if (wishes.topic !== undefined) draft.set(...topicField(wishes.topic));
-  else if (topic) guess('topic', topic);
+  else if (topic)
+    draft.guess(field('topic'), topic.template, `${topic.why} A row with none goes DEAD (--topic).`, loud);
   else if (aggregateType) {
     const why = "a topic for each type of aggregate, named as by Debezium's router (--topic).";
     draft.guess(field('topic'), `outbox.event.${aggregateType.template}`, why, loud);
@@ -84,9 +104,11 @@ export async function guessMapping(
   if (key) guess('key', key);
   else if (aggregate && aggregateType) draft.guess(field('key'), aggregate.template, "the aggregate's id alone.");
   guess('correlationId', inColumn('correlationId'));
-  guess('idempotencyKey', inColumn('idempotencyKey'));
+  guess('idempotencyKey', (await neverShared('idempotencyKey')) ?? inPlaceOf('idempotency_key', id?.template));
   guessHeaders(draft, { id: hasRouterColumns(table) ? id : undefined, traceparent: inColumn('traceparent') }, headers);
   guessTime(draft, table);
+  const dueAt = columnFor(table, 'dueAt');
+  if (dueAt) draft.note('spec.capture', `Column ${quoted(dueAt.name)} delays no event: each is sent at once.`, loud);
 
   const advice = hasRouterColumns(table)
     ? "This is the table of Debezium's router: pass --connector to get the very records that it writes."
@@ -108,8 +130,8 @@ function payloadOf(table: TableShape): ColumnShape {
 }
 
 function ownKey({ primaryKey }: TableShape): Source | undefined {
-  if (primaryKey.length !== 1) return undefined;
-  return { template: placeholder(...primaryKey), why: 'the primary key.' };
+  if (primaryKey.length === 0) return undefined;
+  return { template: primaryKey.map((column) => placeholder(column)).join(':'), why: 'the primary key.' };
 }
 
 /** In a payload, words like these are the application's own, and say nothing of the event. */
@@ -121,8 +143,8 @@ function inJson(sampled: readonly Contents[], payload: Contents, role: Role): So
     const fields = contents.fields.filter((name) => contents !== payload || !vague.test(folded(name)));
     const name = nameIn(fields, role);
     if (name === undefined) continue;
-    const why = `by the field's name. Each of the ${contents.seen} sampled rows has it.`;
-    return { template: placeholder(contents.column.name, name), why };
+    const why = `by the field's name. Each of the ${contents.seen} sampled rows has it, and a row that lacks it goes DEAD.`;
+    return { template: placeholder(contents.column.name, name), why, loud: true };
   }
   return undefined;
 }
