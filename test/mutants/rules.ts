@@ -273,7 +273,7 @@ export const rules: readonly Rule[] = [
   postgres('the lease has one holder', 'store/lease',
     'lease_holder IS NULL OR', 'true OR', conformance('one holder')),
   postgres('backfill: a copied version is left out', 'capture/backfill-plan',
-    'SELECT origin FROM copies', 'SELECT origin FROM copies WHERE false', integration('capture/backfill.test', 'put in again')),
+    'SELECT origin FROM copies', 'SELECT origin FROM copies WHERE false', integration('capture/backfill', 'put in again')),
   postgres('backfill: a copied row is followed through updates', 'capture/backfill-trail',
     'coalesce(v_origin, v_version)', 'v_version', integration('capture/backfill-trail', 'was edited')),
   postgres('backfill: a copied row is followed to another partition', 'capture/backfill-trail',
