@@ -304,3 +304,27 @@ test.each([
   const { stderr } = await initForConnector({ 'table.include.list': list }, { table: 'public.outbox' });
   expect(stderr.includes('would read "outbox_relay.shop" too')).toBe(said);
 });
+
+test.each([
+  ['X-Auth', 'hunter2'],
+  ['X-Access-Key', 'hunter2'],
+  ['x-client', 'Bearer hunter2'],
+  ['origin', 'amqp://app:hunter2@host'],
+])('an inserted header %s: %s may be a secret, and is not shown', async (header, value) => {
+  const { stdout, stderr, unhonoured } = await initForConnector({
+    transforms: 'outbox,add',
+    ...prefixed('transforms.add.', { type: 'InsertHeader', header, 'value.literal': value }),
+  });
+  expect(stdout + stderr).not.toContain('hunter2');
+  expect(unhonoured).toEqual(['transforms.add']);
+});
+
+test.each(['$$', '\\$'])(
+  'a topic whose $ is escaped as %s, for Compose or a shell, is read without that',
+  async (sign) => {
+    const { spec } = await initForConnector({
+      'transforms.outbox.route.topic.replacement': `${sign}{routedByValue}.log`,
+    });
+    expect(spec.capture.topic).toBe('{aggregatetype}.log');
+  },
+);

@@ -24,7 +24,9 @@ export function rewrite(topic: string, settings: Settings, key: string, regex: s
   const match = pattern.exec(topic);
   // An empty alternative always matches, and so tells which groups there are.
   const groups = new RegExp(`${pattern.source}|`).exec('') as RegExpExecArray;
-  const result = replacement.replace(/\\(.)|\$(\d)|\$\{([^}]*)\}/g, (_, escaped, number, name) => {
+  // No topic can hold a dollar sign, so an escaped one is meant for Compose, Terraform or a shell.
+  const unescaped = replacement.replace(/[$\\]+\$(?=[{\d])/g, '$$');
+  const result = unescaped.replace(/\\(.)|\$(\d)|\$\{([^}]*)\}/g, (_, escaped, number, name) => {
     if (escaped !== undefined) return escaped;
     if (number === undefined ? !Object.hasOwn(groups.groups ?? {}, name) : Number(number) >= groups.length) {
       throw new ConfigError(

@@ -4,7 +4,9 @@ import { type Routing, readRouter } from './router.ts';
 import { isUnresolved, type Settings, simpleName } from './settings.ts';
 import { rewrite, routed } from './topic.ts';
 
-const credential = /authorization|cookie|token|secret|password|api.?key/i;
+const credentialName =
+  /auth(?!ors?$)|cookie|token|secret|passw|pwd|credential|signature|jwt|(api|access|private).?key/i;
+const credentialValue = /^(bearer|basic) |^eyJ|:\/\/[^/]*:[^/]*@/i;
 
 export const isRouter = (settings: Settings, alias: string): boolean =>
   /^(io\.debezium\.transforms\.outbox\.)?EventRouter$/.test(settings.text(`transforms.${alias}.type`) ?? '');
@@ -34,7 +36,7 @@ export function followTransforms(draft: Draft, settings: Settings, table: TableN
       else draft.unhonoured(setting, "this RegexRouter depends on a column's value, and is not applied (--topic).");
     } else if (type === 'InsertHeader') {
       const [name = '', value = ''] = [own.text('header'), own.raw('value.literal')];
-      if (value === '' || isUnresolved(value) || credential.test(name)) {
+      if (value === '' || isUnresolved(value) || credentialName.test(name) || credentialValue.test(value)) {
         draft.unhonoured(setting, 'this header is not sent, since its value is empty or may be a secret.');
       } else headers.push({ name, template: literal(value), setting });
     } else if (type === 'DropHeaders') {
