@@ -91,8 +91,17 @@ onEachVersion((newDatabase) => {
       { schema: 'relay', table: 'second', backfill: { none: true } },
       { name: 'third' },
     );
-    await expect(third.migrate()).rejects.toThrow('Capture the table that it is filled from');
+    await expect(third.migrate()).rejects.toThrow('Capture relay.first instead');
     expect(await objects(db)).toEqual(before);
+
+    // Without its capture, the table is an outbox like any other.
+    await (await second.migrator()).removeCapture();
+    await third.remap({ schema: 'relay', table: 'second', backfill: { orderBy: ['relay_seq'] } });
+    await expect(third.migrate()).rejects.toThrow('cannot be backfilled');
+    await third.remap({ schema: 'relay', table: 'second', backfill: { none: true } });
+    await third.migrate();
+    const direct = await second.insert({});
+    expect(await third.column('captured_id')).toEqual([direct]);
   });
 
   test('a second migration changes nothing, and waits for no writer', async () => {
@@ -205,6 +214,24 @@ onEachVersion((newDatabase) => {
     await (await outbox.migrator()).removeCapture();
     await write(session, '3');
     expect(await outbox.copies()).toHaveLength(2);
+  });
+
+  test('a migration closes functions that a restore opened, and follows a new owner of the table', async () => {
+    const db = await newDatabase();
+    const [owner, stranger] = [await createRole(db), await createRole(db)];
+    const outbox = await captured(db, plainTable);
+    await db.query(`GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA relay TO PUBLIC;
+      GRANT USAGE ON SCHEMA relay TO ${owner.name}; ALTER TABLE ${outbox.table} OWNER TO ${owner.name}`);
+    await outbox.migrate();
+    const functions = await db.query(
+      `SELECT DISTINCT has_function_privilege($1, oid, 'EXECUTE') AS may, proowner::regrole::text AS owner
+       FROM pg_proc WHERE proname LIKE 'orders_relay%' AND prosecdef`,
+      [stranger.name],
+    );
+    expect(functions).toEqual([{ may: false, owner: owner.name }]);
+    await write(db, '1');
+    expect(await outbox.column('payload')).toEqual(['1']);
+    expect(await db.query("SELECT relay.orders_relay_look(false) #> '{watched,gaps}' AS gaps")).toEqual([{ gaps: [] }]);
   });
 
   test('only the owner changes or removes a capture', async () => {

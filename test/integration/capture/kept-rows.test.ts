@@ -105,6 +105,55 @@ onEachVersion((newDatabase) => {
     expect(await outbox.column('status')).toEqual(['PENDING', 'DEAD']);
   });
 
+  test('a row that met a dropped event type is not sent under another', async () => {
+    const db = await newDatabase();
+    const outbox = await captured(db, plainTable);
+    await db.query(
+      'ALTER TABLE app DROP event_type; INSERT INTO app DEFAULT VALUES; ALTER TABLE app ADD event_type text',
+    );
+    await mend(db);
+    expect(await outbox.column('status')).toEqual(['DEAD']);
+  });
+
+  test('a row that met a renamed label of an enum in where is kept, not dropped', async () => {
+    const db = await newDatabase();
+    const where = (label) => ({ where: [{ column: 'state', in: [label] }] });
+    const types = "CREATE TYPE state AS ENUM ('NEW', 'SENT')";
+    const outbox = await captured(db, `${types}; CREATE TABLE app (payload text, state state)`, where('NEW'));
+    const rename = (from, to) => db.query(`ALTER TYPE state RENAME VALUE '${from}' TO '${to}'`);
+    await rename('NEW', 'FRESH');
+    await (await db.connect()).query("INSERT INTO app VALUES ('1', 'FRESH'), ('2', 'SENT')");
+    await mend(db);
+    expect(await outbox.column("status || last_error LIKE 'DEAD%Correct capture.where%'")).toEqual([true, true]);
+    await rename('FRESH', 'NEW');
+    await mend(db);
+    expect(await outbox.column('status')).toEqual(['DEAD']);
+    await rename('NEW', 'FRESH');
+    await outbox.remap(where('FRESH'));
+    await outbox.migrate();
+    expect(await outbox.column('status || payload')).toEqual(['PENDING1']);
+  });
+
+  test('a kept row keeps the padding of its key, and so its partition', async () => {
+    const db = await newDatabase();
+    const outbox = await captured(db, 'CREATE TABLE app (ref char(3), payload text)', { key: '{ref}' });
+    await db.query(`INSERT INTO app VALUES ('a'); ALTER TABLE app RENAME payload TO body;
+      INSERT INTO app VALUES ('a'); ALTER TABLE app RENAME body TO payload`);
+    await mend(db);
+    expect(await outbox.column('route_key')).toEqual(['a  ', 'a  ']);
+  });
+
+  test('an escape that no text can hold matters only in a field that is mapped', async () => {
+    const db = await newDatabase();
+    const outbox = await captured(db, 'CREATE TABLE app (payload text)', { aggregateId: '{payload.id}' });
+    const escapes = ['\\u0000', '\\ud83d', '\\uDE00', '\\ud83d\\ud83d\\ude00\\ude00'];
+    const write = (payload) => db.query('INSERT INTO app VALUES ($1)', [payload]);
+    for (const text of escapes) await write(`{"cut": "${text}", "id": "\\ud83d\\ude00"}`);
+    for (const text of escapes) await write(`{"id": "${text}"}`);
+    const aggregates = await outbox.column("CASE status WHEN 'DEAD' THEN status ELSE aggregate_id END");
+    expect(aggregates).toEqual([...escapes.map(() => '😀'), ...escapes.map(() => 'DEAD')]);
+  });
+
   test('a migration does not go on without a default column that was renamed, nor take up a new one', async () => {
     const db = await newDatabase();
     const outbox = await captured(db, plainTable);

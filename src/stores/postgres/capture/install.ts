@@ -13,7 +13,7 @@ import { codeOf, recordLook } from './look.ts';
 import { mappingHash, mappingOf } from './mapping.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { keyOf } from './origin.ts';
-import { checkedVariables, checkRows, checks, pinSettings, sourceOf, type Wanted } from './preflight.ts';
+import { checkedVariables, checkRows, checks, pinSettings, sourceOf, type Wanted, wantsBackfill } from './preflight.ts';
 import { grant, ownFunctions } from './rights.ts';
 import { block, late, literal, refuse, textArray } from './text.ts';
 import { triggersFor } from './triggers.ts';
@@ -131,7 +131,6 @@ function install(wanted: Wanted): string {
   const byKind = (pick: 'name' | 'create'): string => `CASE v_class.relkind
     WHEN 'p' THEN ${textArray(partitioned.map((trigger) => trigger[pick]))}
     ELSE ${textArray(plain.map((trigger) => trigger[pick]))} END`;
-  const backfills = capture.backfill !== undefined && !capture.backfill.none;
   return block(`
 DECLARE
   ${checkedVariables}
@@ -148,6 +147,7 @@ ${fillFieldVariables(mapping)}
   IF v_whole AND v_installed ->> 'revision' = v_revision AND v_installed ->> 'mapping' = '${mappingHash(capture)}'
      AND v_installed -> 'watched' ->> 'code' = ${codeOf(names)}
      AND (SELECT count(*) FROM ${functionsOf(names)}) = ${definitions.length} THEN
+${ownFunctions(names)}
     RETURN;
   END IF;
   IF v_first AND current_setting('transaction_isolation') <> 'read committed' THEN
@@ -169,7 +169,7 @@ ${checkRows(wanted)}
 
   INSERT INTO ${record} AS r (source_schema, source_table, mapping, revision, defaults, installed_by, installed_at, backfilling, mending)
   VALUES (${literal(capture.schema)}, ${literal(capture.table)}, '${mappingHash(capture)}', v_revision, v_defaults, ${literal(owner)},
-    clock_timestamp(), ${backfills} AND coalesce(v_has_rows, false),
+    clock_timestamp(), ${wantsBackfill(capture)} AND coalesce(v_has_rows, false),
     EXISTS (SELECT FROM ${names.table} WHERE relay_status = 'DEAD' AND unmapped IS NOT NULL))
   ON CONFLICT (only_row) DO UPDATE SET source_schema = excluded.source_schema, source_table = excluded.source_table,
     mapping = excluded.mapping, revision = excluded.revision, defaults = excluded.defaults, installed_by = excluded.installed_by,

@@ -1,7 +1,7 @@
 import type { Names } from '../names.ts';
 import type { Definition } from './functions.ts';
 import { unknownAggregate } from './held.ts';
-import { type Mapping, typeOf } from './mapping.ts';
+import { type Mapping, typeOf, wholeText } from './mapping.ts';
 import { captureNamesOf, triggersOf } from './names.ts';
 import { ownFault } from './readers.ts';
 import { type Late, late, literal, textArray } from './text.ts';
@@ -20,8 +20,28 @@ interface Parts {
   readonly perField: (each: string, separator: string) => Late;
 }
 
-/** Maps a row that is given as text. It plans anew each time, and says which field fails. */
-function remap({ names, mapping, perField }: Parts): Definition {
+/** The columns that the captured table has now, as rows of `pg_attribute`. */
+const presentColumns = (names: Names): string =>
+  `pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0)`;
+
+/** The `name` and `type` of each column that `where` tests and that is now an enum. */
+function testedEnums({ names, mapping }: Parts): string {
+  const tested = mapping.uses.filter((use) => use.blame === 'where').map((use) => use.column);
+  return `(
+      SELECT DISTINCT ON (attname) attname::text AS name, atttypid AS type FROM ${presentColumns(names)}
+        AND attname = ANY (${textArray(tested)})
+        AND EXISTS (SELECT FROM pg_type WHERE oid = atttypid AND typtype = 'e' AND has_schema_privilege(typnamespace, 'USAGE'))
+      ORDER BY attname, attrelid DESC)`;
+}
+
+/**
+ * Maps a row that is given as text. It plans anew each time, and says which field fails.
+ *
+ * A value of the application's own type is read as text, unless `where` tests it as an enum. As text, a label that has
+ * been renamed would merely not match, and the event would be dropped.
+ */
+function remap(parts: Parts): Definition {
+  const { names, mapping, perField } = parts;
   return {
     name: 'remap',
     parameters: 'p_values text[], p_columns jsonb',
@@ -32,8 +52,10 @@ DECLARE
   -- Without OFFSET the planner would work out the casts of branches that are not taken.
   v_from CONSTANT text := (
     SELECT format(' FROM (SELECT %s OFFSET 0) r',
-      string_agg(format('$1[%s]::pg_catalog.%I AS %I', n, c ->> 'type', c ->> 'name'), ', '))
-    FROM jsonb_array_elements(p_columns) WITH ORDINALITY a (c, n) WHERE c ->> 'name' IS NOT NULL);
+      string_agg(format('$1[%s]::%s AS %I', n, coalesce(e.type::regtype::text, format('pg_catalog.%I', c ->> 'type')), c ->> 'name'), ', '))
+    FROM jsonb_array_elements(p_columns) WITH ORDINALITY a (c, n)
+    LEFT JOIN ${testedEnums(parts)} e ON e.name = c ->> 'name'
+    WHERE c ->> 'name' IS NOT NULL);
   v_wanted boolean;
   v_field record;
   v_text text;
@@ -71,6 +93,7 @@ BEGIN
         v.last_error := coalesce(v.last_error, format('the capture cannot map %s: %s', v_field.blame, CASE
           WHEN SQLSTATE = '${ownFault}' THEN SQLERRM
           WHEN SQLSTATE LIKE '42%' THEN SQLERRM || '. Undo the change of the table, or change spec.capture and migrate'
+          WHEN v_field.blame = 'where' THEN 'a value is not of the type that its column has now. Correct capture.where and migrate'
           WHEN SQLSTATE = '22P02' THEN 'a value is not valid JSON, or not of the type that is needed'
           WHEN SQLSTATE IN ('22021', '22P05') THEN 'a value is not text that the database can hold'
           ELSE format('the database refused a value (SQLSTATE %s)', SQLSTATE) END));
@@ -119,7 +142,7 @@ BEGIN
     FROM (SELECT own.* FROM (SELECT) one LEFT JOIN (SELECT ($1).*) own ON false) blank' INTO v_names USING r;
   EXECUTE (
     SELECT format('SELECT ARRAY[%s]::text[], ARRAY[%s]::oid[]',
-      string_agg(format('($1).%I::text COLLATE "C"', name), ', ' ORDER BY n),
+      string_agg(format(${literal(`${wholeText('($1).%1$I')} COLLATE "C"`)}, name), ', ' ORDER BY n),
       string_agg(format('${typeOf('($1).%I')}', name), ', ' ORDER BY n))
     FROM unnest(v_names) WITH ORDINALITY c (name, n)
   ) INTO v_values, v_types USING r;
@@ -153,7 +176,8 @@ END`,
  * Maps anew, oldest first, the kept rows that have not been tried with this mapping and the table as it is now. Each
  * keeps its key and its place. It returns those that it tried, with the cause if they are still DEAD.
  */
-function mend({ names, mapping, mappedColumns, pinned }: Parts): Definition {
+function mend(parts: Parts): Definition {
+  const { names, mapping, mappedColumns, pinned } = parts;
   const { functions, record } = captureNamesOf(names);
   const vital = mapping.uses.filter((use) => use.vital).map((use) => use.column);
   const untried = `${names.table} e
@@ -169,8 +193,9 @@ DECLARE
   v_present CONSTANT jsonb := (
     SELECT coalesce(jsonb_agg(jsonb_build_object('relation', attrelid, 'number', attnum, 'name', attname, 'type', atttypid)
       ORDER BY attrelid, attnum), '[]')
-    FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0));
-  v_attempt CONSTANT text := left(encode(sha256(convert_to(${revision} || v_present::text, getdatabaseencoding())), 'hex'), 16);
+    FROM ${presentColumns(names)});
+  v_labels CONSTANT text[] := ARRAY(SELECT enumlabel FROM ${testedEnums(parts)} e JOIN pg_enum ON enumtypid = e.type ORDER BY 1);
+  v_attempt CONSTANT text := left(encode(sha256(convert_to(${revision} || v_present::text || v_labels::text, getdatabaseencoding())), 'hex'), 16);
   v_count integer := 0;
   v_kept record;
   v_layout jsonb;

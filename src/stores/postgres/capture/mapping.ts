@@ -38,7 +38,7 @@ export interface Use {
   readonly kind: Kind;
   /** It is not named, and is taken only if the table has it. */
   readonly byDefault: boolean;
-  /** To read it as NULL would change the event's content, its place in the order, or whether it is one. */
+  /** To read it as NULL would change the event's content, its destination, its place in the order, or whether it is one. */
   readonly vital: boolean;
 }
 
@@ -62,8 +62,10 @@ export const typeOf = (value: string): string => `pg_typeof(coalesce(${value}, N
 const isBytes = (column: string): string => `${typeOf(cell(column))} = 'bytea'::regtype`;
 
 /** The cast to text would drop the padding of a `char(n)`, which every client reads as part of the value. */
-const padded = (column: string): string =>
-  `CASE WHEN ${typeOf(cell(column))} = 'bpchar'::regtype AND ${cell(column)} IS NOT NULL THEN concat(${cell(column)}) ELSE ${cell(column)}::text END`;
+export const wholeText = (value: string): string =>
+  `CASE WHEN ${typeOf(value)} = 'bpchar'::regtype AND ${value} IS NOT NULL THEN concat(${value}) ELSE ${value}::text END`;
+
+const padded = (column: string): string => wholeText(cell(column));
 
 const decoded = (column: string): string =>
   `CASE WHEN ${isBytes(column)} THEN convert_from(${cell(column)}::text::bytea, 'UTF8') ELSE ${padded(column)} END`;
@@ -89,7 +91,7 @@ type Descriptive = 'correlationId' | 'idempotencyKey' | 'contentType';
 
 export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Mapping {
   const uses: Use[] = [];
-  const vital = new Set(['aggregateId', 'key', 'payload', 'where', 'canonical']);
+  const vital = new Set(['aggregateId', 'eventType', 'topic', 'key', 'payload', 'where', 'canonical']);
   const use = (blame: string, column: string, kind: Kind, byDefault = false): void => {
     uses.push({ column, blame, kind, byDefault, vital: vital.has(blame) });
   };

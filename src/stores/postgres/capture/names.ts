@@ -32,6 +32,9 @@ export interface CaptureNames {
   readonly tag: string;
 }
 
+/** SQL for a pattern that matches the `tag` of any capture. */
+export const anyTag = "'^outbox_relay_[0-9a-f]{12}$'";
+
 export function captureNamesOf(names: Names): CaptureNames {
   const qualify = (suffix: string): string => `${names.schema}.${pg.escapeIdentifier(names.derive(`relay_${suffix}`))}`;
   return {

@@ -4,7 +4,7 @@ import type { CaptureSpec } from '../../../spec/capture.ts';
 import type { Names } from '../names.ts';
 import { checkCleanup } from './cleanup-setup.ts';
 import { conditionsSql, type Mapping, mappingHash, pinnedSettings } from './mapping.ts';
-import { captureNamesOf, triggersOf } from './names.ts';
+import { anyTag, captureNamesOf, triggersOf } from './names.ts';
 import { literal, refuse, textArray } from './text.ts';
 
 // The checks of a capture, as parts of a PL/pgSQL block. They run before anything changes, and again in the install.
@@ -20,6 +20,8 @@ export interface Wanted {
 
 export const sourceOf = ({ schema, table }: Pick<CaptureSpec, 'schema' | 'table'>): string =>
   `${pg.escapeIdentifier(schema)}.${pg.escapeIdentifier(table)}`;
+
+export const wantsBackfill = ({ backfill }: CaptureSpec): boolean => backfill !== undefined && !backfill.none;
 
 /**
  * `v_installed` is the record as JSON, or NULL. `v_first` says that the table has not been captured until now.
@@ -51,7 +53,7 @@ function checkOwnTable({ names, capture }: Wanted): string {
      AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass(${table}) AND attname = 'unmapped') THEN
     ${refuse('%s has a column of its own under a name that a capture needs. Name a new table in database.table', table)}
   END IF;
-  IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(${table}) AND tgname ~ '^outbox_relay_[0-9a-f]{12}$') THEN
+  IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(${table}) AND tgname ~ ${anyTag}) THEN
     ${refuse('%s is itself captured by another resource, so a capture that filled it could feed itself. Remove that capture first, and let both capture %s', table, literal(sourceOf(capture)))}
   END IF;`;
 }
@@ -75,8 +77,13 @@ function checkSource({ names, capture }: Wanted): string {
   ELSIF NOT (has_schema_privilege(v_class.relnamespace, 'USAGE') AND has_table_privilege(v_source, 'SELECT')
              AND has_table_privilege(v_source, 'TRIGGER')) THEN
     ${cannot('role %2$I lacks a right. Connect as its owner through database.migrationUrlSecretRef, or GRANT USAGE ON SCHEMA %3$s TO %2$I; GRANT SELECT, TRIGGER ON %1$s TO %2$I;', 'current_user', 'v_class.relnamespace::regnamespace')}
-  ELSIF (SELECT count(*) FROM pg_attribute WHERE attrelid = v_source AND attname IN ('relay_seq', 'captured_id', 'unmapped')) = 3 THEN
-    ${cannot('it holds the copies of another capture, whose backfilled and mended rows do not arrive in order. Capture the table that it is filled from')}
+  END IF;
+  -- A capture's trigger depends on the table that it fills.
+  SELECT t.tgrelid::regclass::text INTO v_other FROM pg_depend d JOIN pg_trigger t ON t.oid = d.objid
+  WHERE d.classid = 'pg_trigger'::regclass AND d.refclassid = 'pg_class'::regclass AND d.refobjid = v_source
+    AND t.tgrelid <> v_source AND t.tgparentid = 0 AND t.tgname ~ ${anyTag};
+  IF FOUND THEN
+    ${cannot('another capture fills it, and the rows that it backfills or mends there do not arrive in order. Capture %s instead, with the same mapping', 'v_other')}
   END IF;
 
   v_first := NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = v_source)
@@ -85,6 +92,10 @@ function checkSource({ names, capture }: Wanted): string {
   SELECT tgrelid::regclass::text INTO v_other FROM ${triggersOf(names)} AND tgparentid = 0;
   IF v_first AND FOUND THEN
     ${refuse('this resource captures %s, and now names %s: new rows of the former would never be sent. Correct capture.schema and capture.table or, if the change is meant, run outbox-relay migrate --remove-capture first', 'v_other', source)}
+  END IF;
+  IF v_first AND ${wantsBackfill(capture)}
+     AND (SELECT count(*) FROM pg_attribute WHERE attrelid = v_source AND attname IN ('relay_seq', 'captured_id', 'unmapped')) = 3 THEN
+    ${cannot('it holds the copies of a former capture, which cannot be backfilled. Set capture.backfill: {none: true}')}
   END IF;`;
 }
 

@@ -5,6 +5,15 @@ import { late } from './text.ts';
 /** The SQLSTATE of a fault whose message is ours, and quotes nothing of the row. */
 export const ownFault = 'OR003';
 
+const backslashU = `[[.backslash.]]u`;
+const [high, low] = [`${backslashU}[dD][89abAB]..`, `${backslashU}[dD][c-fC-F]..`];
+
+/** Matches the escapes of JSON that no text can hold: a NUL, and half of a surrogate pair. */
+const unreadable = `'${backslashU}0000|${high}(?!${low})|${low}(?<!${high}${low})'`;
+
+const replaced = (code: string): string =>
+  `regexp_replace(p_json COLLATE "C", ${unreadable}, chr(92) || 'u${code}', 'g')`;
+
 /** The functions that a mapping's expressions call. They have no backslash, whose meaning a session can change. */
 export function readers({ functions }: CaptureNames): Definition[] {
   return [
@@ -20,14 +29,15 @@ export function readers({ functions }: CaptureNames): Definition[] {
       returns: 'text',
       body: late`
 DECLARE
-  v_nul CONSTANT text := chr(92) || 'u0000';
   v_value text;
 BEGIN
-  -- The server reads no field of JSON that has an escaped NUL anywhere. It matters only in the field itself.
-  IF strpos(p_json COLLATE "C", v_nul) > 0 THEN
-    v_value := replace(p_json COLLATE "C", v_nul, chr(92) || 'u0001')::json #>> p_path;
-    IF v_value IS NOT DISTINCT FROM replace(p_json COLLATE "C", v_nul, chr(92) || 'u0002')::json #>> p_path THEN
-      p_json := replace(p_json COLLATE "C", v_nul, chr(92) || 'u0001');
+  -- The server reads no field of JSON that has such an escape anywhere. It matters only in the field itself.
+  IF strpos(p_json COLLATE "C", chr(92) || 'u') > 0 AND p_json COLLATE "C" ~ ${unreadable} THEN
+    v_value := ${replaced('0001')}::json #>> p_path;
+    IF v_value = ${replaced('0002')}::json #>> p_path THEN
+      RETURN v_value;
+    ELSIF v_value IS NULL THEN
+      p_json := ${replaced('0001')};
     END IF;
   END IF;
   v_value := nullif(p_json, '')::json #>> p_path;

@@ -5,13 +5,17 @@ import { block, literal } from './text.ts';
 
 export const grantee = "CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END";
 
-/** What we add belongs to the table's owner, whoever migrates, and default privileges open it to no one. */
+/**
+ * What we add belongs to the table's owner, whoever migrates, and default privileges open it to no one. Every migration
+ * sees to that, since a restore without privileges opens the functions to all, and the table may be given away.
+ */
 export function ownFunctions(names: Names): string {
   const { record } = captureNamesOf(names);
   const tableOwner = `(SELECT relowner::regrole FROM pg_class WHERE oid = ${literal(names.table)}::regclass)`;
   return `
   FOR v_statement IN
     SELECT format('ALTER FUNCTION %s OWNER TO %s', p.oid::regprocedure, ${tableOwner}) FROM ${functionsOf(names)}
+      AND p.proowner <> ${tableOwner}
     UNION ALL
     SELECT format('ALTER TABLE %s OWNER TO %s', oid::regclass, ${tableOwner})
     FROM pg_class WHERE oid = ${literal(record)}::regclass AND relowner <> ${tableOwner}
@@ -25,6 +29,7 @@ export function ownFunctions(names: Names): string {
     UNION
     SELECT format('REVOKE INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER ON %s FROM %s', c.oid::regclass, ${grantee})
     FROM pg_class c, aclexplode(c.relacl) a WHERE c.oid = ${literal(record)}::regclass AND a.grantee <> c.relowner
+      AND a.privilege_type IN ('INSERT', 'UPDATE', 'DELETE', 'TRUNCATE', 'TRIGGER')
   LOOP
     EXECUTE v_statement;
   END LOOP;`;
