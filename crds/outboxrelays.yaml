@@ -505,11 +505,14 @@ spec:
                       description: What becomes of the rows that are there already. Needed if there are any.
                       type: object
                       x-kubernetes-validations:
-                        - rule: (has(self.none) && self.none) != (has(self.where) || has(self.orderBy))
-                          message: "write none: true, or else where and orderBy to say which rows are sent and in what order"
+                        - rule: (has(self.none) && self.none) != (has(self.all) && self.all || has(self.where) || has(self.orderBy)) && (!has(self.all) || has(self.none) && self.none || self.all != has(self.where))
+                          message: "write none: true alone, or else all: true or where to say which rows are sent, and orderBy for their order"
                       properties:
                         none:
                           description: With `true`, none of the rows that are there already is sent.
+                          type: boolean
+                        all:
+                          description: With `true`, every one of them is sent. It needs no `orderBy`.
                           type: boolean
                         where:
                           description: Which of them are still to be sent. By default, all.

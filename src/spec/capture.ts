@@ -39,13 +39,17 @@ const conditions = z.array(condition).min(1).max(16);
 const backfill = withRules(
   z.strictObject({
     none: z.boolean().optional().describe('With `true`, none of the rows that are there already is sent.'),
+    all: z.boolean().optional().describe('With `true`, every one of them is sent. It needs no `orderBy`.'),
     where: conditions.optional().describe('Which of them are still to be sent. By default, all.'),
     orderBy: z.array(column).min(1).max(8).optional().describe('The columns that put them in order.'),
   }),
   {
-    message: 'write none: true, or else where and orderBy to say which rows are sent and in what order',
-    holds: ({ none, where, orderBy }) => (none === true) !== (where !== undefined || orderBy !== undefined),
-    cel: '(has(self.none) && self.none) != (has(self.where) || has(self.orderBy))',
+    message:
+      'write none: true alone, or else all: true or where to say which rows are sent, and orderBy for their order',
+    holds: ({ none, all, where, orderBy }) =>
+      (none === true) !== (all === true || where !== undefined || orderBy !== undefined) &&
+      (all === undefined || none === true || all !== (where !== undefined)),
+    cel: '(has(self.none) && self.none) != (has(self.all) && self.all || has(self.where) || has(self.orderBy)) && (!has(self.all) || has(self.none) && self.none || self.all != has(self.where))',
   },
 );
 

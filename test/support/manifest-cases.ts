@@ -95,7 +95,7 @@ export const goodCases: Record<string, Fields> = {
   'the smallest capture': { 'spec.capture': { table: 'outbox' } },
   "a capture of a table with the relay's default name": {
     'spec.database.schema': 'outbox_relay',
-    'spec.capture': { table: 'outbox_event', backfill: { none: true } },
+    'spec.capture': { table: 'outbox_event', backfill: { all: true } },
   },
   'a whole capture': {
     'spec.capture': {
@@ -189,7 +189,14 @@ export const badCases: Record<string, BadCase> = {
     'no route uses it',
   ),
   ...Object.fromEntries(
-    [{}, { none: false }, { none: true, orderBy: ['id'] }].map((backfill) => [
+    [
+      {},
+      { none: false },
+      { none: true, orderBy: ['id'] },
+      { all: false, orderBy: ['id'] },
+      { all: true, none: true },
+      { all: true, where: [{ column: 'id', isNull: true }] },
+    ].map((backfill) => [
       `the backfill ${JSON.stringify(backfill)}`,
       bad('spec.capture.backfill', { 'spec.capture': { table: 'outbox', backfill } }, 'none: true'),
     ]),

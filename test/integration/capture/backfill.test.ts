@@ -106,6 +106,7 @@ test.each([
   ['the mapping', { backfill, eventType: 'new' }, ['1', '2', '3', '4', '5', '6', '7'], 6],
   ['the choice of rows', { backfill: { ...backfill, where: [{ column: 'id', notIn: ['2'] }] } }, [...'134567'], 0],
   ['the order', { backfill: { orderBy: ['tries', 'state'] } }, [...'6543217'], 0],
+  ['the backfill to all', { backfill: { all: true } }, [...'6543217'], 0],
   ['the backfill to none', { backfill: { none: true } }, ['7'], 0],
 ])('an interrupted backfill follows a change of %s', async (_, capture, expected, remapped) => {
   const outbox = await interrupted(await createDatabase());

@@ -63,7 +63,7 @@ describe('the mapping', () => {
         key: '{message_key}',
         payload: 'value',
         headersFrom: 'kafka_headers',
-        backfill: { orderBy: ['n'] },
+        backfill: { all: true, orderBy: ['n'] },
       },
     ],
     [
@@ -166,7 +166,7 @@ describe('the rows that are there', () => {
   test('are all sent where nothing says that they were, unless --backfill does', async () => {
     const rows = "VALUES (gen_random_uuid(), 'a', 'b')";
     const { spec, stderr } = await initFor(routerColumns, rows);
-    expect(spec.capture.backfill).toEqual({ where: [{ column: 'id', isNull: false }] });
+    expect(spec.capture.backfill).toEqual({ all: true });
     expect(stderr).toContain('all of the 1 row there now are sent');
     expect((await initFor(routerColumns, rows, { backfill: 'none' })).spec.capture.backfill).toEqual({ none: true });
   });

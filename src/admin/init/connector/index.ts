@@ -2,7 +2,7 @@ import type { Survey, TableName, TableShape } from '../../../outbox/survey.ts';
 import { ConfigError } from '../../../spec/errors.ts';
 import { Draft, quoted } from '../draft.ts';
 import { nameFor, nameForTable, placeCapture, startDraft } from '../frame.ts';
-import { backfillAll, backfillUnordered, keepDebezium, rowsText } from '../table/backfill.ts';
+import { backfillAll, keepDebezium, rowsText } from '../table/backfill.ts';
 import { dotted, isCopy, listed } from '../table/choose.ts';
 import { contentsOf } from '../table/sample.ts';
 import type { Encoding, Wishes } from '../wishes.ts';
@@ -118,8 +118,7 @@ async function translateTable(
   }
 
   if (wishes.backfill === 'none') draft.set('spec.capture.backfill.none', true);
-  else if (wishes.backfill === 'all' && shape) backfillAll(draft, shape);
-  else if (wishes.backfill === 'all') backfillUnordered(draft, routing.id);
+  else if (wishes.backfill === 'all') backfillAll(draft, shape);
   else {
     const rows = survey && shape ? rowsText(await survey.count(shape)) : 'the rows';
     const doubt = connector.resting

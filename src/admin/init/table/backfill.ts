@@ -59,19 +59,12 @@ async function noteErrors(draft: Draft, survey: Survey, table: TableShape): Prom
 export const keepDebezium =
   'They are not sent again: stop the connector, and start the relay, only once it has caught up after migrate, or pass --backfill all.';
 
-export function backfillAll(draft: Draft, table: TableShape): void {
-  if (guessOrder(draft, table)) return;
-  // A backfill must say something, and an order by a random key would shuffle the events.
-  const column = table.columns.find(({ nullable }) => !nullable) ?? columnFor(table, 'eventId') ?? table.columns[0];
-  backfillUnordered(draft, column?.name ?? '', column?.nullable);
+export function backfillAll(draft: Draft, table: TableShape | undefined): void {
+  draft.set(`${path}.all`, true);
+  if (table) guessOrder(draft, table);
 }
 
-export function backfillUnordered(draft: Draft, column: string, nullable = false): void {
-  draft.note(`${path}.where`, nullable ? 'Every row, unless this column is NULL.' : 'Every row.', { loud: nullable });
-  draft.set(`${path}.where`, [{ column, isNull: false }]);
-}
-
-function guessOrder(draft: Draft, table: TableShape): boolean {
+function guessOrder(draft: Draft, table: TableShape): void {
   const serial = table.columns.find((column) => column.serial);
   const [time, version] = [timeOf(table), columnFor(table, 'version')];
   const counter = table.columns.find(({ name, kind }) => kind === 'integer' && table.primaryKey.join() === name);
@@ -81,7 +74,7 @@ function guessOrder(draft: Draft, table: TableShape): boolean {
   const columns = serial ? [serial] : closest.filter((column) => column !== undefined);
   if (columns.length === 0) {
     draft.note(path, 'No column tells their order, so they go as they are stored. Set orderBy if one does.', loud);
-    return false;
+    return;
   }
   const why = serial
     ? 'the database numbers the rows as they are inserted.'
@@ -91,7 +84,6 @@ function guessOrder(draft: Draft, table: TableShape): boolean {
     columns.map(({ name }) => name),
     why,
   );
-  return true;
 }
 
 /** The plainest sign comes first. Each names the rows that are done, so that a state nobody foresaw is sent. */

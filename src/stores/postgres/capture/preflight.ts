@@ -172,7 +172,7 @@ function checkValues({ capture, mapping }: Wanted): string {
 export function checkRows({ capture }: Wanted): string {
   const source = sourceOf(capture);
   const needed = refuse(
-    '%s has rows, so say what becomes of them. Set capture.backfill: {none: true} to send only new rows, or give it where and orderBy to send those that still wait',
+    '%s has rows, so say what becomes of them. Set capture.backfill: {none: true} to send only new rows, {all: true} to send them all, or give it where and orderBy to send those that still wait',
     literal(source),
   );
   return `
