@@ -11,6 +11,9 @@ export async function checkDelivery(traffic: Traffic, resource: OutboxRelay, obs
   if (due.aggregates === 0) return [ok('no event is due')];
   const seconds = Math.floor(due.longestWaitSeconds);
   const waiting = `events are due in ${due.aggregates} aggregate${due.aggregates === 1 ? '' : 's'}, the oldest for ${seconds} s`;
+  if (resource.spec.capture && (await traffic.captureHealth()).backfill) {
+    return [warn(`${waiting}; they wait for the backfill`, 'let the migration finish')];
+  }
 
   const { lease, now } = await traffic.ownership();
   if (!lease || lease.until <= now) {

@@ -1,13 +1,24 @@
-import { type CaptureHealth, describeGap, type Gap } from '../outbox/capture-health.ts';
+import {
+  type CaptureHealth,
+  describeBackfill,
+  describeCleanup,
+  describeGap,
+  type Gap,
+} from '../outbox/capture-health.ts';
 import type { Note } from '../outbox/check.ts';
 import type { Driver } from '../outbox/driver.ts';
-import { fail, faultsOr } from '../outbox/notes.ts';
+import { fail, faultsOr, warn } from '../outbox/notes.ts';
 import { RequestRefused } from './errors.ts';
 import { type Request, withAdminStore } from './request.ts';
 
-export function judgeCapture({ faults, gaps }: CaptureHealth): Note[] {
+export function judgeCapture({ faults, gaps, backfill, cleanupBlocked }: CaptureHealth): Note[] {
   const found = [...faults, ...gaps.map(describeGap)].map(({ problem, fix }) => fail(problem, fix));
-  return faultsOr('the trigger is in place, and there is no gap', found);
+  const cleanup = cleanupBlocked === undefined ? undefined : describeCleanup(cleanupBlocked);
+  return faultsOr('the trigger is in place, and there is no gap', [
+    ...found,
+    backfill && warn(describeBackfill(backfill), 'let the migration finish'),
+    cleanup && warn(cleanup.problem, cleanup.fix),
+  ]);
 }
 
 /** Ends the report of these gaps, or of none of them. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type OutboxStatus, readStatus } from '../admin/status.ts';
 import { describeWait } from '../admin/waits.ts';
-import { describeGap } from '../outbox/capture-health.ts';
+import { describeBackfill, describeCleanup, describeGap } from '../outbox/capture-health.ts';
 import type { Driver } from '../outbox/driver.ts';
 import { ConfigError, messageOf } from '../spec/errors.ts';
 import { printable, toJson } from '../spec/printable.ts';
@@ -57,8 +57,10 @@ function render(found: OutboxStatus): string {
       ['Blocked', counted(blockedAggregates, 'aggregate')],
     ]),
   ];
-  const { faults = [], gaps = [] } = found.capture ?? {};
-  for (const { problem, fix } of [...faults, ...gaps.map(describeGap)]) {
+  const { faults = [], gaps = [], backfill, cleanupBlocked } = found.capture ?? {};
+  if (backfill) sections.push(`Capture: ${describeBackfill(backfill)}\n`);
+  const cleanup = cleanupBlocked === undefined ? [] : [describeCleanup(cleanupBlocked)];
+  for (const { problem, fix } of [...faults, ...gaps.map(describeGap), ...cleanup]) {
     sections.push(`Capture: ${printable(problem)}\n  To mend it: ${printable(fix)}\n`);
   }
   if (lag.length > 0) {

@@ -17,7 +17,19 @@ export interface Gap {
 export interface CaptureHealth {
   readonly faults: readonly CaptureFault[];
   readonly gaps: readonly Gap[];
+  /** A backfill that runs and gets on, and what it has copied. One that does not is among the faults. */
+  readonly backfill?: { readonly rows: number };
+  /** Why published rows are not deleted. A relay learns that from its own cleanup, and is not told here. */
+  readonly cleanupBlocked?: string;
 }
+
+export const describeBackfill = ({ rows }: { readonly rows: number }): string =>
+  `a backfill is under way, and has copied ${rows} rows so far. Every event waits until it has finished`;
+
+export const describeCleanup = (cause: string): CaptureFault => ({
+  problem: `published rows stay in the application's table: ${cause}`,
+  fix: 'remove that cause. No event waits, and the relay tries again by itself',
+});
 
 export const gapRunbook = 'docs/runbooks/outbox-capture-gap.md';
 

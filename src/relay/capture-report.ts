@@ -12,6 +12,7 @@ export interface CaptureReport {
 
 export function createCaptureReport(store: Pick<Store, 'watchCapture'>, log: Log): CaptureReport {
   let problems: readonly RelayProblem[] = [];
+  let backfilling = false;
   function problemOf(reason: 'CaptureBroken' | 'CaptureGap', { problem, fix }: CaptureFault): RelayProblem {
     const message = `${problem}. To mend it: ${fix}`;
     if (!problems.some((known) => known.message === message)) {
@@ -23,11 +24,13 @@ export function createCaptureReport(store: Pick<Store, 'watchCapture'>, log: Log
   }
   return {
     async look() {
-      const { faults, gaps } = await store.watchCapture().catch((error) => {
+      const { faults, gaps, backfill } = await store.watchCapture().catch((error) => {
         // A fault may have been mended meanwhile, but a gap stays until it is acknowledged.
         problems = problems.filter(({ reason }) => reason === 'CaptureGap');
         throw error;
       });
+      if (backfill && !backfilling) log.info(backfill, 'a backfill is under way, and every event waits for it');
+      backfilling = backfill !== undefined;
       problems = [
         ...faults.map((fault) => problemOf('CaptureBroken', fault)),
         ...gaps.map((gap) => problemOf('CaptureGap', describeGap(gap))),

@@ -1,3 +1,4 @@
+import { describeCleanup } from '../outbox/capture-health.ts';
 import type { Log } from '../outbox/log.ts';
 import type { Store } from '../outbox/store.ts';
 import { messageOf } from '../spec/errors.ts';
@@ -28,8 +29,6 @@ export function createCleanup(store: Pick<Store, 'cleanUp'>, log: Log, stop: Abo
     },
     restMs: (tookMs) => (more ? tookMs : tuning.cleanupRestMs),
     problems: () =>
-      cause === undefined
-        ? []
-        : [{ reason: 'CleanupBlocked', message: `published rows stay in the application's table: ${cause}` }],
+      cause === undefined ? [] : [{ reason: 'CleanupBlocked', message: describeCleanup(cause).problem }],
   };
 }

@@ -292,6 +292,8 @@ export const rules: readonly Rule[] = [
     'AND v_record.backfill_revision = v_record.revision', '', integration('capture/backfill', 'change of the mapping')),
   postgres('backfill: dropped copies raise no alarm', 'capture/backfill',
     'SET attempt_count = 0 WHERE', 'SET attempt_count = 0 WHERE false AND', integration('capture/backfill', 'pass for lost')),
+  postgres('backfill: one that is stuck is a fault', 'capture/look',
+    'ELSIF v_record.backfilled_at <', 'ELSIF false AND v_record.backfilled_at <', integration('capture/backfill', 'stuck or stopped')),
   postgres('backfill: no row may be hidden', 'capture/backfill',
     'IF row_security_active(v_source) THEN', 'IF false THEN', integration('capture/backfill', 'hidden rows')),
   postgres('backfill: old rows are dated before new ones', 'capture/backfill',

@@ -3,6 +3,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { readManifest } from '../../../src/cli/manifest.ts';
+import { watchCapture } from '../../../src/stores/postgres/capture/health.ts';
 import { readTopic } from '../../support/kcat.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
@@ -115,6 +117,33 @@ test.each([
   expect(await outbox.column('payload')).toEqual(expected);
   expect((await outbox.column('event_type')).filter((type) => type === 'new')).toHaveLength(remapped);
   await (await outbox.migrator()).check();
+});
+
+test('a backfill is a fault only while it is stuck or stopped', async () => {
+  const db = await createDatabase();
+  const outbox = await waiting(db, `${tables['no key']}; ${fill(1, 6)}`);
+  const resource = await readManifest({ file: outbox.file });
+  const look = () => watchCapture(db.pool, resource);
+  const fault = (text) => ({ faults: [expect.objectContaining({ problem: expect.stringContaining(text) })], gaps: [] });
+  const age = "UPDATE relay.orders_relay_capture SET backfilled_at = now() - interval '6 minutes'";
+  const hold = await holdAtFifth(outbox);
+  await db.query(age);
+  const failed = expect(outbox.migrate()).rejects.toThrow();
+  const pid = await hold.reached();
+  const running = await look();
+  expect(running).toEqual({ faults: [], gaps: [], backfill: { rows: expect.any(Number) } });
+  const [status, doctor] = await Promise.all(
+    [['status'], ['doctor', '--json', '--observe', '1ms']].map((args) => outbox.cli(args)),
+  );
+  expect(status.stdout).toContain(`Capture: a backfill is under way, and has copied ${running.backfill.rows} rows`);
+  expect(
+    JSON.parse(doctor.stdout).findings.filter(({ level, check }) => level === 'fail' || check === 'capture'),
+  ).toMatchObject([{ level: 'warn', message: expect.stringContaining('under way') }]);
+  await db.query(age);
+  expect(await look()).toEqual(fault('for over 5 minutes'));
+  await db.query('SELECT pg_terminate_backend($1, 60000)', [pid]);
+  await failed;
+  expect(await look()).toEqual(fault('has stopped after'));
 });
 
 test('the copies that a backfill drops do not pass for lost events', async () => {

@@ -179,6 +179,13 @@ test('a relay with no right to the table cleans up when that is turned on later,
   await until('the failure is reported', blocked);
   await until('the others are reaped', async () => (await outbox.column('payload')).join() === '2');
   expect(await left(db)).toEqual([2]);
+  const [status, doctor] = await Promise.all(
+    [['status'], ['doctor', '--json', '--observe', '1ms']].map((args) => outbox.cli(args)),
+  );
+  expect(status.stdout).toMatch(/Capture: published rows stay .* the foreign key/);
+  expect(JSON.parse(doctor.stdout).findings.filter(({ check }) => check === 'capture')).toMatchObject([
+    { level: 'warn', message: expect.stringContaining('the foreign key') },
+  ]);
   await db.query('DELETE FROM child');
   await until('the report ends', async () => !(await blocked()));
   expect(await left(db)).toEqual([]);

@@ -1,7 +1,7 @@
 import { planOf, reservedNumbers, waits } from './backfill-plan.ts';
 import { dropTrail, startTrail } from './backfill-trail.ts';
 import { copyColumns, pinned } from './functions.ts';
-import { backfillMark, captureNamesOf } from './names.ts';
+import { backfillLock, backfillMark, captureNamesOf } from './names.ts';
 import { pinSettings, sourceOf, type Wanted } from './preflight.ts';
 import { block, literal, refuse } from './text.ts';
 
@@ -36,13 +36,13 @@ export function backfill(wanted: Wanted): string {
   const { names, capture } = wanted;
   const { record, functions } = captureNamesOf(names);
   const source = sourceOf(capture);
-  const lock = `hashtextextended(${literal(`outbox-relay backfill ${names.table}`)}, 0)`;
+  const lock = backfillLock(names);
   const stop = (why: string): string => `PERFORM pg_advisory_unlock(${lock});
       ${refuse(`the backfill of %s has stopped, since ${why}`, literal(source))}`;
   const begin = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
   ${pinSettings}`;
   const save = (more = ''): string => `
-    UPDATE ${record} SET backfilled = v_done, backfill_revision = revision${more}
+    UPDATE ${record} SET backfilled = v_done, backfilled_at = clock_timestamp(), backfill_revision = revision${more}
     WHERE backfilling AND revision = v_record.revision AND backfill_after = v_record.backfill_after;
     IF NOT FOUND THEN
       ${stop('the capture was changed meanwhile. Migrate again')}
@@ -122,6 +122,9 @@ BEGIN
     RETURN;
   END IF;
   PERFORM pg_advisory_lock(${lock});
+  COMMIT;
+  ${begin}
+  UPDATE ${record} SET backfilled_at = clock_timestamp();
   COMMIT;
   ${begin}
   SELECT * INTO v_record FROM ${record} WHERE backfilling;

@@ -60,6 +60,27 @@ const causeOfFailure = `CASE
   WHEN SQLSTATE = '42501' THEN format('role %I lacks a right, or row-level security applies to it', current_user)
   ELSE format('a trigger or a constraint refuses the delete (SQLSTATE %s)', SQLSTATE) END`;
 
+const capturedTable = (names: Names): string => `(SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0 LIMIT 1)`;
+
+// These two give why no row can be deleted, or NULL.
+
+const unfit = (path: string, table: string): string => `CASE
+    WHEN ${path} IS NULL THEN 'no migration has turned cleanup on'
+    WHEN ${table} IS NULL THEN 'the table lacks the capture''s trigger'
+    WHEN NOT EXISTS (SELECT FROM ${keyColumnsOf(table)}) THEN 'the table has no primary key'
+    WHEN ${isOutbox(table)} THEN 'the table is now the outbox of another relay' END`;
+
+const paused = (names: Names, table: string): string => `(
+        SELECT 'another capture of the table has not finished its backfill' FROM pg_trigger
+        WHERE tgrelid = ${table} AND tgname ~ '^outbox_relay_[0-9a-f]{12}$' AND tgname <> '${captureNamesOf(names).tag}'
+          AND obj_description(tgfoid, 'pg_proc') = '${backfillMark}' LIMIT 1)`;
+
+/** A query for what is in the cleanup's way. It deletes nothing, and needs no right but to read the relay's tables. */
+export const cleanupProblem = (names: Names): string => `
+  SELECT coalesce(${unfit('cleanup_path', 'captured')}, ${paused(names, 'captured')},
+    (SELECT cleanup_error FROM ${names.table} WHERE ${owed} AND cleanup_error IS NOT NULL ORDER BY ${dueAt} DESC LIMIT 1)) AS problem
+  FROM ${captureNamesOf(names).record}, coalesce(${capturedTable(names)}) captured`;
+
 /**
  * Deletes the application's rows of the copies that are owed it, for about a tenth of a second. It says whether more are
  * due, and what is in the way. The relay's role needs no right to the application's table, only to this.
@@ -68,23 +89,19 @@ const causeOfFailure = `CASE
  * off for as long as it has waited, an hour at most. It gives up on a lock long before a writer would look for a deadlock.
  */
 export function cleanFunction(names: Names, pinned: string): Definition {
-  const { record, tag } = captureNamesOf(names);
+  const { record } = captureNamesOf(names);
   const code = `
 DECLARE
   v_until CONSTANT timestamptz := clock_timestamp() + interval '100ms';
   v_own_path CONSTANT text := current_setting('search_path');
   v_path CONSTANT text := (SELECT cleanup_path FROM ${record});
-  v_source CONSTANT regclass := (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0 LIMIT 1);
+  v_source CONSTANT regclass := ${capturedTable(names)};
   v_find CONSTANT text := ${findRows(names)};
   v_size integer := 8; v_handled boolean := false; v_finding boolean;
   v_ids text[]; v_parts oid[]; v_places tid[]; v_writers text[]; v_count integer; v_constraint text;
 BEGIN
   more := false;
-  problem := CASE
-    WHEN v_path IS NULL THEN 'no migration has turned cleanup on'
-    WHEN v_source IS NULL THEN 'the table lacks the capture''s trigger'
-    WHEN v_find IS NULL THEN 'the table has no primary key'
-    WHEN ${isOutbox('v_source')} THEN 'the table is now the outbox of another relay' END;
+  problem := ${unfit('v_path', 'v_source')};
   IF problem IS NOT NULL THEN
     RETURN;
   END IF;
@@ -102,10 +119,9 @@ BEGIN
       v_finding := true;
       -- No other capture can be installed while this lock is held.
       EXECUTE format('LOCK TABLE ONLY %s IN ROW EXCLUSIVE MODE', v_source);
-      IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = v_source AND tgname ~ '^outbox_relay_[0-9a-f]{12}$' AND tgname <> '${tag}'
-                 AND obj_description(tgfoid, 'pg_proc') = '${backfillMark}') THEN
+      problem := ${paused(names, 'v_source')};
+      IF problem IS NOT NULL THEN
         more := false;
-        problem := 'another capture of the table has not finished its backfill';
         RETURN;
       END IF;
       EXECUTE v_find INTO v_parts, v_places, v_writers USING v_ids;

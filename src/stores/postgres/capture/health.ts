@@ -3,6 +3,8 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { namesOf } from '../names.ts';
 import type { Queryable } from '../queryable.ts';
 import { migrationMend } from '../schema.ts';
+import { cleanupProblem } from './cleanup.ts';
+import { backfillPatience } from './look.ts';
 import { captureNamesOf, functionsOf } from './names.ts';
 
 /** What the function `look` has found, and of which table, column, role or event. */
@@ -13,6 +15,7 @@ interface Finding {
 
 interface Look {
   readonly source: string;
+  readonly backfilled: number | null;
   readonly faults: readonly Finding[];
   readonly watched: { readonly gaps: readonly (Omit<Gap, 'causes'> & { readonly causes: readonly Finding[] })[] };
 }
@@ -53,10 +56,15 @@ function describeFault({ cause, subject }: Finding, source: string, resource: Ou
         problem: `every event after ${subject} waits, since the aggregate of that row could not be read`,
         fix: 'mend the mapping, or give up the rows of outbox-relay dead list --aggregate "(unknown)" with dead skip',
       };
-    case 'backfilling':
+    case 'interrupted':
       return {
-        problem: `every event waits until the backfill of ${source} has finished, which has copied ${subject} rows so far`,
-        fix: `wait for the migration. If none is running, ${migrate}`,
+        problem: `every event waits until the backfill of ${source} has finished, but it has stopped after ${subject} rows`,
+        fix: migrate,
+      };
+    case 'stuck':
+      return {
+        problem: `every event waits until the backfill of ${source} has finished, but it has stood at ${subject} rows for over ${backfillPatience}`,
+        fix: "see in pg_stat_activity what the migration's session waits for, and end that. If it waits for nothing, it is still reading the table",
       };
     case 'mending':
       return {
@@ -109,6 +117,7 @@ async function call(
   const look: Look | null = (await client.query(`SELECT ${functions[name]}($1) AS look`, [argument])).rows[0]?.look;
   if (!look) return notInstalled;
   return {
+    ...(typeof look.backfilled === 'number' && { backfill: { rows: look.backfilled } }),
     faults: look.faults.map((fault) => describeFault(fault, look.source, resource)),
     gaps: look.watched.gaps.map(({ id, after, before, causes }) => ({
       id,
@@ -120,8 +129,17 @@ async function call(
 }
 
 /** Writes nothing. A gap that no relay has recorded yet is among those that it gives. */
-export const readCaptureHealth = (client: Queryable, resource: OutboxRelay): Promise<CaptureHealth> =>
-  call(client, resource, 'look', false);
+export async function readCaptureHealth(client: Queryable, resource: OutboxRelay): Promise<CaptureHealth> {
+  const health = await call(client, resource, 'look', false);
+  const { capture, database } = resource.spec;
+  const names = namesOf(database);
+  if (capture?.cleanup !== 'Delete') return health;
+  // A record that is missing or closed to this role is reported by others.
+  const readable = "SELECT WHERE has_table_privilege(to_regclass($1), 'SELECT')";
+  if ((await client.query(readable, [captureNamesOf(names).record])).rows.length === 0) return health;
+  const problem: string | null | undefined = (await client.query(cleanupProblem(names))).rows[0]?.problem;
+  return problem ? { ...health, cleanupBlocked: problem } : health;
+}
 
 /** Also records what it finds. */
 export const watchCapture = (client: Queryable, resource: OutboxRelay): Promise<CaptureHealth> =>

@@ -89,8 +89,9 @@ BEGIN
     mending       boolean NOT NULL,
     -- The number after which backfilled rows are numbered.
     backfill_after    bigint,
-    -- How many rows have been backfilled, and by which revision.
+    -- How many rows have been backfilled, when the backfill last got on, and by which revision.
     backfilled        bigint,
+    backfilled_at     timestamptz,
     backfill_revision text,
     -- The search_path under which the cleanup deletes. NULL while that is off.
     cleanup_path      text

@@ -2,7 +2,7 @@ import type { Names } from '../names.ts';
 import type { Definition } from './functions.ts';
 import { unknownAggregate } from './held.ts';
 import type { Mapping } from './mapping.ts';
-import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
+import { backfillLock, captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { late, literal, textArray } from './text.ts';
 import { triggersFor } from './triggers.ts';
 
@@ -11,6 +11,9 @@ import { triggersFor } from './triggers.ts';
 
 /** Beyond these, the newest gap grows. */
 const maxGaps = 10;
+
+/** A backfill that has saved no progress for so long is stuck. Its first reading of the table saves none. */
+export const backfillPatience = '5 minutes';
 
 /** A look reads a partition from its start, with no row hidden, and plans alike for a relay and for a command. */
 const lookSettings = [
@@ -147,7 +150,7 @@ function look(names: Names, mapping: Mapping, pinned: string): Definition {
   const code = `
 DECLARE
   v_record record; v_table record; v_new record; v_old jsonb; v_gaps jsonb; v_gap jsonb; v_last integer; v_known boolean;
-  v_source text; v_root oid; v_changed oid; v_has_rows boolean; v_subject text;
+  v_source text; v_root oid; v_changed oid; v_has_rows boolean; v_subject text; v_backfilled bigint;
   v_always boolean := true;
   v_tables jsonb := '{}'; v_detached jsonb := '{}';
   v_faults jsonb := '[]'; v_missing jsonb := '[]'; v_past jsonb := '[]';
@@ -224,12 +227,19 @@ ${updateGaps}
   IF FOUND THEN
     v_faults := v_faults || ${finding("'held'", 'v_subject')};
   ELSIF v_record.backfilling THEN
-    v_faults := v_faults || ${finding("'backfilling'", 'v_record.backfilled')};
+    IF NOT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database AND d.datname = current_database()
+        WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = ${backfillLock(names)}) THEN
+      v_faults := v_faults || ${finding("'interrupted'", 'v_record.backfilled')};
+    ELSIF v_record.backfilled_at < clock_timestamp() - interval '${backfillPatience}' THEN
+      v_faults := v_faults || ${finding("'stuck'", 'v_record.backfilled')};
+    ELSE
+      v_backfilled := v_record.backfilled;
+    END IF;
   ELSIF v_record.mending THEN
     v_faults := v_faults || ${finding("'mending'", 'v_source')};
   END IF;
 
-  RETURN jsonb_build_object('source', v_source, 'faults', v_missing || v_faults, 'watched', jsonb_build_object(
+  RETURN jsonb_build_object('source', v_source, 'backfilled', v_backfilled, 'faults', v_missing || v_faults, 'watched', jsonb_build_object(
     'epoch', v_epoch, 'code', v_old -> 'code', 'made', v_made, 'tables', v_tables, 'detached', v_detached, 'gaps', v_gaps, 'last', v_last));
 END`;
   return {

@@ -23,6 +23,10 @@ export type FunctionName = (typeof functions)[number];
 /** The comment on a capture's trigger function while it backfills. Unlike the record, any role can read it. */
 export const backfillMark = 'backfilling';
 
+/** SQL for the key of the advisory lock that a backfill's session holds while it runs. */
+export const backfillLock = (names: Names): string =>
+  `hashtextextended(${literal(`outbox-relay backfill ${names.table}`)}, 0)`;
+
 /** The SQL names of what a capture adds to the relay's schema, quoted and qualified. */
 export interface CaptureNames {
   /** A table of one row, which says what is installed. */
