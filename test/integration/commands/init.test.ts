@@ -153,7 +153,7 @@ describe('the rows that are there', () => {
     ['sent_at timestamp', "('0001-01-01'), (NULL), (now())"],
   ])('are all sent where (%s) may be set in a row that waits', async (column, rows) => {
     const { spec } = await initFor(`${column}, id serial, payload json`, `VALUES ${rows}`);
-    expect(spec.capture.backfill).toEqual({ orderBy: ['id'] });
+    expect(spec.capture.backfill).toEqual({ all: true, orderBy: ['id'] });
   });
 
   test("go by their aggregate's own count before their time, which may be when a transaction began", async () => {
