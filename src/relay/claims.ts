@@ -3,7 +3,7 @@ import type { Settings } from '../spec/settings.ts';
 import type { Begin, Call } from './call.ts';
 import type { Holdings, Run } from './holdings.ts';
 import type { Intake } from './intake.ts';
-import type { Candidate, Line } from './line.ts';
+import { type Candidate, type Line, longestRunAmong } from './line.ts';
 import type { Problems } from './problems.ts';
 import type { Claim, Recorder } from './recorder.ts';
 import type { Runs } from './runs.ts';
@@ -128,7 +128,7 @@ export class Claims {
   private claim(candidates: readonly Candidate[], batchRows: number, now: number): void {
     const { store, holdings, intake, begin } = this.parts;
     for (const { destination } of candidates) destination.runAskedFor(now);
-    const longest = ({ destination }: Candidate): number => destination.longestRun(batchRows);
+    const longest = longestRunAmong(candidates, batchRows);
     // What the known rows leave of the batch is shared out, since more may have been written.
     const known = candidates.reduce((sum, candidate) => sum + Math.min(candidate.rows, longest(candidate)), 0);
     const spare = Math.floor(Math.max(0, batchRows - known) / candidates.length);

@@ -64,12 +64,11 @@ export class Destination {
     return !handingBack && free >= queueLimit / 2 && this.hasRoom(now) ? free : 0;
   }
 
-  /** The most rows that one run may take, where a batch has `batchRows`. */
-  longestRun(batchRows: number): number {
-    const share = Math.floor((tuning.runs.shared * batchRows) / (this.runs + this.waiting));
-    // A whole number of runs then fills a claim.
-    const fitted = Math.floor(batchRows / Math.ceil(batchRows / share));
-    return Math.min(Math.max(fitted, tuning.runs.minShare), this.pace.runLimit, batchRows);
+  /** The most rows that one run may take, where `sharing` long runs are to fit into a batch of `batchRows`. */
+  longestRun(batchRows: number, sharing: number): number {
+    const batches = this.pace.takesRunsWhole ? tuning.runs.sharedInOneWrite : tuning.runs.shared;
+    const share = Math.floor(batchRows / Math.max(sharing, (this.runs + this.waiting) / batches));
+    return Math.min(Math.max(share, tuning.runs.minShare), this.pace.runLimit, batchRows);
   }
 
   addWaiting(candidates: number): void {

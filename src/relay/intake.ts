@@ -27,6 +27,14 @@ export interface IntakeParts {
 const never = Number.POSITIVE_INFINITY;
 
 /**
+ * In a backlog, more rows of an aggregate that is held are no reason to hurry, unless its runs will soon have taken all
+ * that is in turn. That ends a little past the last row that was read.
+ */
+function isCatchingUp({ claimedUpTo }: Run, { since, until }: Head): boolean {
+  return until + tuning.outOfTurnMs <= claimedUpTo + tuning.polls.readsAhead * (until - since);
+}
+
+/**
  * Keeps the line supplied with what the store finds. It is `paused` until the first call of `ask`, `starting` until the
  * store has answered that, and then `finding` until the next `pause`.
  */
@@ -149,8 +157,8 @@ export class Intake {
     const { startedAt, endedAt, atFront } = call;
     this.bookmarks.advance(due);
     const claimed = (due.claimed?.rows.length ?? 0) > 0;
-    const fruitful = this.receive(due.heads, due.from) > 0 || claimed;
     this.moreIsDue = !due.end;
+    const fruitful = this.receive(due.heads, due.from) > 0 || claimed;
     if (due.end) this.lastPoll = { startedAt, endedAt, claimed };
     if (!atFront) return;
     if (fruitful) this.foundAt = endedAt;
@@ -187,8 +195,7 @@ export class Intake {
           continue;
         }
       }
-      // More rows of an aggregate that is held are no reason to hurry, unless its runs are about to reach them.
-      if (!known && (!run || since <= run.claimedUpTo + tuning.outOfTurnMs)) news++;
+      if (run && this.moreIsDue ? isCatchingUp(run, head) : !known) news++;
       this.add(
         { aggregateId, destination, since, until, rows, maxCompany: undefined, followsRun: run !== undefined },
         run,

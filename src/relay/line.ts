@@ -29,6 +29,18 @@ export function merge(candidate: Candidate, other: Candidate): void {
   candidate.destination = other.destination;
 }
 
+/**
+ * Gives the most rows that a run of one of these candidates may take. Busy aggregates share a claim evenly, and so stay
+ * in step: their rows were written side by side, and the database reads them far more cheaply together.
+ */
+export function longestRunAmong(candidates: readonly Candidate[], batchRows: number): (each: Candidate) => number {
+  const busy = new Map<Destination, number>();
+  for (const { destination, rows } of candidates) {
+    if (rows > tuning.runs.minShare) busy.set(destination, (busy.get(destination) ?? 0) + 1);
+  }
+  return ({ destination }) => destination.longestRun(batchRows, busy.get(destination) ?? 1);
+}
+
 /** The candidates that wait for a claim, oldest first, with at most one for each aggregate. */
 export class Line {
   private candidates: Candidate[] = [];
@@ -100,6 +112,7 @@ export class Line {
     if (!this.sorted) this.candidates.sort((one, other) => one.since - other.since);
     this.sorted = true;
     this.oldest.clear();
+    const longest = longestRunAmong(this.candidates, batchRows);
     const wanted = new Map<Destination, number>();
     const taken: Candidate[] = [];
     const left: Candidate[] = [];
@@ -109,7 +122,7 @@ export class Line {
     for (const candidate of this.candidates) {
       const { destination } = candidate;
       const runs: number = full ? 0 : (wanted.get(destination) ?? destination.runsWanted(now));
-      const runRows = runs > 0 ? Math.min(candidate.rows, destination.longestRun(batchRows)) : 0;
+      const runRows = runs > 0 ? Math.min(candidate.rows, longest(candidate)) : 0;
       if (runs > 0) {
         maxCompany = Math.min(maxCompany, candidate.maxCompany ?? maxCompany);
         full = taken.length >= maxCompany || rows + runRows > batchRows;

@@ -13,6 +13,8 @@ export class Pace {
   queued = 0;
   queueLimit: number = tuning.queue.first;
   runLimit: number = tuning.runs.firstLength;
+  /** The last run of several rows went in one write. */
+  takesRunsWhole = false;
   /** When a write was last given up because its claim had run out in the sink's queue. */
   overranAt = Number.NEGATIVE_INFINITY;
 
@@ -34,6 +36,7 @@ export class Pace {
   /** A run that went in one write would have taken no longer had it been longer. */
   ran(rows: number, writes: number, tookMs: number): void {
     const { targetMs } = tuning.runs;
+    if (rows > 1) this.takesRunsWhole = writes === 1;
     if (writes > 1 && tookMs > targetMs) this.runLimit = Math.ceil((rows * targetMs) / tookMs);
     else this.runLimit = Math.max(this.runLimit, 2 * rows);
   }

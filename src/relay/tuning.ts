@@ -38,6 +38,8 @@ export const tuning = {
   runs: {
     /** The batches that the runs of one destination share, so that a few long ones leave room for the others. */
     shared: 3,
+    /** The same where a run goes in one write. Few long runs are then as quick to send as many short ones. */
+    sharedInOneWrite: 8,
     /** However many share them, a run may be this long. */
     minShare: 4,
     /** Where a run takes several writes, its length starts here, and is fitted to take about `targetMs`. */
@@ -58,6 +60,8 @@ export const tuning = {
     /** While claims are this frequent, a look that found nothing to claim is followed by a rest of so many times its length. */
     busyMs: 50,
     busyRestFactor: 20,
+    /** There is no rest while the runs could catch up within so many reads' worth of rows. */
+    readsAhead: 5,
     /** The destinations of a sink share one bookmark once this many have their own. */
     maxBookmarks: 100,
   },
