@@ -201,7 +201,7 @@ export const rules: readonly Rule[] = [
   postgres('a run ends at a row that is out of turn', 'store/claim',
     'bool_and(due AND in_turn)', 'bool_and(due)', conformance('exactly the due')),
   postgres("a claim steps over its caller's claims alone", 'store/claim',
-    ' AND claim_token = ANY (request.behind::uuid[])', '', conformance('exactly the due')),
+    ' AND claim_token = ANY (request.behind)', '', conformance('exactly the due')),
   postgres('a claim has a byte budget', 'store/claim',
     'bytes_before < $5', '$5::int > 0', conformance('byte budget')),
   postgres('a claim needs the lease', 'store/guard',

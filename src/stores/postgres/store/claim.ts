@@ -28,15 +28,20 @@ function statement(outbox: Checked, settings: Settings, guard: Guard): string {
   return `
     WITH seen AS (
       SELECT request.n, request.max_rows, row.*
-      FROM unnest($1::text[], $2::int[], $3::text[], $6::float8[]) WITH ORDINALITY request (id, max_rows, behind, written_by, n),
+      FROM (
+        -- OFFSET has these worked out once for a request, and not for each of its rows.
+        SELECT n, id, max_rows, behind::uuid[], ${timeOf('written_by')} AS written_by
+        FROM unnest($1::text[], $2::int[], $3::text[], $6::float8[]) WITH ORDINALITY given (id, max_rows, behind, written_by, n)
+        OFFSET 0
+      ) request,
       LATERAL (
         SELECT ctid AS tid, ${order}, ${isDue} AND ${outbox.notHeld} AS due, status = 'FAILED' AS retry,
-          (inserted_at > ${timeOf('request.written_by')} AND inserted_at <= now()) IS NOT TRUE AS in_turn,
+          (inserted_at > request.written_by AND inserted_at <= now()) IS NOT TRUE AS in_turn,
           next_attempt_at = 'infinity' AS never_due, ${rowBytes(outbox)} AS bytes
         FROM ${names.table}
         WHERE ${aggregateKey} = request.id AND ${indexed.status} <> 'PUBLISHED'
           AND (request.behind IS NULL
-            OR (${opaqueStatus} = 'IN_FLIGHT' AND claim_token = ANY (request.behind::uuid[])) IS NOT TRUE)
+            OR (${opaqueStatus} = 'IN_FLIGHT' AND claim_token = ANY (request.behind)) IS NOT TRUE)
         ORDER BY ${order}
         LIMIT request.max_rows + 1
       ) row
