@@ -81,7 +81,9 @@ export const captureSchema = z.strictObject({
   correlationId: mapped('The correlation id.', 'the column `correlation_id`'),
   idempotencyKey: mapped('The idempotency key.', 'the column `idempotency_key`'),
   headers: headers.optional().describe('Headers by name, each a template. They win over those of `headersFrom`.'),
-  headersFrom: column.optional().describe('A column that holds headers as a JSON object. By default `headers`.'),
+  headersFrom: storable(63)
+    .optional()
+    .describe('A column that holds headers as a JSON object, or `""` for none. By default `headers`.'),
   occurredAt: column
     .optional()
     .describe(

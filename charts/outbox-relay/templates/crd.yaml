@@ -446,9 +446,8 @@ spec:
                           - rule: self.matches("^([^{}\\\\\\x00]|\\\\[{}.\\\\]|[{]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+([.]([^{}.\\\\\\x00]|\\\\[{}.\\\\])+)*[}])+$")
                             message: write text with {column} or {column.field}, in quotes; a backslash makes a brace, a dot or a backslash plain
                     headersFrom:
-                      description: A column that holds headers as a JSON object. By default `headers`.
+                      description: A column that holds headers as a JSON object, or `""` for none. By default `headers`.
                       type: string
-                      minLength: 1
                       maxLength: 63
                       pattern: ^[^\x00]*$
                     occurredAt:

@@ -91,6 +91,21 @@ onEachVersion((newDatabase) => {
     ]);
   });
 
+  test('a column named headers that holds something else can be passed over', async () => {
+    const db = await newDatabase();
+    const outbox = await captured(db, 'CREATE TABLE app (payload text, headers text)');
+    await db.query("INSERT INTO app VALUES ('1', 'a=b')");
+    await outbox.remap({ headersFrom: '' });
+    await outbox.migrate();
+    await outbox.remap({ headersFrom: '', headers: { all: '{headers}' } });
+    await outbox.migrate();
+    await db.query("INSERT INTO app VALUES ('2', 'a=b')");
+    expect(await outbox.copies('status, headers')).toEqual([
+      { status: 'PENDING', headers: null },
+      { status: 'PENDING', headers: { all: 'a=b' } },
+    ]);
+  });
+
   test('a time is read from any of its forms', async () => {
     const db = await newDatabase();
     const mapping = { occurredAt: 'at', timeZone: 'Asia/Tokyo' };

@@ -162,7 +162,7 @@ function guessHeaders(draft: Draft, named: Record<string, Source | undefined>, s
   const { name } = stored.column;
   if (stored.flat) draft.guess(field('headersFrom'), name, "by the column's name.");
   else {
-    const fate = name === 'headers' ? 'Such a row goes DEAD' : 'It is not sent';
+    const fate = name === 'headers' ? 'Such a row goes DEAD, unless you set headersFrom: ""' : 'It is not sent';
     draft.note(field('payload'), `Column ${quoted(name)} is not always a JSON object of plain values. ${fate}.`, loud);
   }
 }

@@ -125,6 +125,7 @@ export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Ma
   function ofColumn(field: 'occurredAt' | 'headersFrom', name: string, kind: Kind, read: (column: string) => string) {
     const column = capture[field];
     if (column === undefined) return byDefault(field, name, kind, read(name));
+    if (column === '') return { yields: 'NULL::text' };
     use(field, column, kind);
     return late`${read(column)}`;
   }

@@ -58,7 +58,7 @@ BEGIN
     RETURN nullif(p_own, '{}');
   END IF;
   IF json_typeof(p_json::json) <> 'object' THEN
-    RETURN ${functions.fail}('it is not a JSON object');
+    RETURN ${functions.fail}('it is not a JSON object. To send none from a column, set headersFrom: ""');
   END IF;
   -- Each value is kept as its text, since jsonb would rewrite a number.
   RETURN (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM json_each_text(p_json::json)
