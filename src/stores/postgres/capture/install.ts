@@ -15,7 +15,7 @@ import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { keyOf } from './origin.ts';
 import { checkedVariables, checkRows, checks, pinSettings, sourceOf, type Wanted, wantsBackfill } from './preflight.ts';
 import { grant, ownFunctions } from './rights.ts';
-import { block, late, literal, refuse, textArray } from './text.ts';
+import { block, digest, late, literal, refuse, textArray } from './text.ts';
 import { triggersFor } from './triggers.ts';
 
 /** What a resource's capture, or its lack of one, adds to the migrations. */
@@ -141,7 +141,7 @@ BEGIN
   ${pinSettings}
 ${checks(wanted)}
 ${fillFieldVariables(mapping)}
-  v_revision := '${hashOf([definitions, partitioned])}' || left(encode(sha256(convert_to(v_values::text || ${keyOf('v_source')}, 'UTF8')), 'hex'), 16);
+  v_revision := '${hashOf([definitions, partitioned])}' || ${digest(`v_values::text || ${keyOf('v_source')}`)};
   v_whole := NOT EXISTS (
     SELECT FROM (${sourceTree}) t (oid, level), unnest(${byKind('name')}) wanted (name)
     WHERE NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = t.oid AND tgname = name AND tgenabled IN ('O', 'A')));

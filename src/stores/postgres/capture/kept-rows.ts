@@ -4,7 +4,7 @@ import { unknownAggregate } from './held.ts';
 import { type Mapping, typeOf, wholeText } from './mapping.ts';
 import { captureNamesOf, triggersOf } from './names.ts';
 import { ownFault } from './readers.ts';
-import { type Late, late, literal, textArray } from './text.ts';
+import { digest, type Late, late, literal, textArray } from './text.ts';
 
 // A row that cannot be mapped is kept as a DEAD copy. Its `payload` is a JSON object with the text of each column. Its
 // `unmapped` has the table's oid, and the name, number and type of each column. The number survives a rename.
@@ -182,7 +182,6 @@ function mend(parts: Parts): Definition {
   const vital = mapping.uses.filter((use) => use.vital).map((use) => use.column);
   const untried = `${names.table} e
     WHERE e.relay_status = 'DEAD' AND e.unmapped IS NOT NULL AND e.unmapped ->> 'tried' IS DISTINCT FROM v_attempt`;
-  const revision = { yields: 'quote_literal(v_revision)' };
   return {
     name: 'mend',
     parameters: 'p_after bigint, p_limit integer',
@@ -195,7 +194,8 @@ DECLARE
       ORDER BY attrelid, attnum), '[]')
     FROM ${presentColumns(names)});
   v_labels CONSTANT text[] := ARRAY(SELECT enumlabel FROM ${testedEnums(parts)} e JOIN pg_enum ON enumtypid = e.type ORDER BY 1);
-  v_attempt CONSTANT text := left(encode(sha256(convert_to(${revision} || v_present::text || v_labels::text, getdatabaseencoding())), 'hex'), 16);
+  v_revision CONSTANT text := ${{ yields: 'quote_literal(v_revision)' }};
+  v_attempt CONSTANT text := ${digest('v_revision || v_present::text || v_labels::text')};
   v_count integer := 0;
   v_kept record;
   v_layout jsonb;
@@ -256,7 +256,7 @@ BEGIN
   -- New rows may be kept all the time, so this does not wait for a call that finds none.
   IF v_count < p_limit AND EXISTS (SELECT FROM ${record} WHERE mending) THEN
     UPDATE ${record} SET mending = false
-    WHERE revision = ${revision} AND NOT EXISTS (SELECT FROM ${untried} AND e.relay_seq <= p_after);
+    WHERE revision = v_revision AND NOT EXISTS (SELECT FROM ${untried} AND e.relay_seq <= p_after);
   END IF;
 END`,
   };

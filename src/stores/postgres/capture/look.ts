@@ -3,7 +3,7 @@ import type { Definition } from './functions.ts';
 import { unknownAggregate } from './held.ts';
 import type { Mapping } from './mapping.ts';
 import { backfillLock, captureNamesOf, functionsOf, triggersOf } from './names.ts';
-import { late, literal, textArray } from './text.ts';
+import { digest, late, literal, textArray } from './text.ts';
 import { triggersFor } from './triggers.ts';
 
 // The record's `watched` holds what the catalog looked like at `watched_at`, and the gaps. A catalog row's `xmin` changes
@@ -23,8 +23,6 @@ const lookSettings = [
 
 const runByTrigger = (names: Names): string =>
   functionsOf(names, ['copy', 'map', 'keep', 'remap', 'field', 'headers', 'time', 'fail']);
-
-const digest = (text: string): string => `left(encode(sha256(convert_to(${text}, getdatabaseencoding())), 'hex'), 16)`;
 
 /** SQL for a hash of what the trigger runs. */
 export const codeOf = (names: Names): string =>

@@ -35,6 +35,7 @@ export function ownFunctions(names: Names): string {
   END LOOP;`;
 }
 
+/** Gives the roles that use either table what they need of the capture. */
 export function grant({ names, capture }: Wanted): string {
   const { record, functions } = captureNamesOf(names);
   return block(`
@@ -42,17 +43,14 @@ DECLARE
   v_statement text;
 BEGIN
   FOR v_statement IN
-    -- A role that may read every event may read the record, and one that may update them may have them mapped again.
-    SELECT format(CASE a.privilege_type WHEN 'SELECT' THEN 'GRANT SELECT ON %1$s TO %3$s' ELSE 'GRANT EXECUTE ON FUNCTION %2$s TO %3$s' END,
-      ${literal(record)}, ${literal(functions.mend)}, ${grantee})
-    FROM pg_class t, aclexplode(t.relacl) a
-    WHERE t.oid = ${literal(names.table)}::regclass AND a.privilege_type IN ('SELECT', 'UPDATE') AND a.grantee <> t.relowner
-    UNION ALL
-    -- The same roles may look at the triggers, and record what they find.
-    SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s',
-      CASE a.privilege_type WHEN 'SELECT' THEN ${literal(functions.look)} ELSE ${literal(functions.watch)} END, ${grantee})
-    FROM pg_class t, aclexplode(t.relacl) a
-    WHERE t.oid = ${literal(names.table)}::regclass AND a.privilege_type IN ('SELECT', 'UPDATE') AND a.grantee <> t.relowner
+    -- A role that may read every event may see how the capture stands. One that may update them may keep it going.
+    SELECT format('GRANT %s TO %s', g.gives, ${grantee})
+    FROM pg_class t, aclexplode(t.relacl) a, (VALUES
+      ('SELECT', ${literal(`SELECT ON ${record}`)}),
+      ('SELECT', ${literal(`EXECUTE ON FUNCTION ${functions.look}`)}),
+      ('UPDATE', ${literal(`EXECUTE ON FUNCTION ${functions.watch}, ${functions.mend}`)})
+    ) g (has, gives)
+    WHERE t.oid = ${literal(names.table)}::regclass AND a.privilege_type = g.has AND a.grantee <> t.relowner
     UNION ALL
     -- A new partition gets its triggers in the name of whoever adds it.
     SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s', ${literal(functions.copy)}, relowner::regrole)

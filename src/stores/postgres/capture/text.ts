@@ -7,6 +7,10 @@ export const literal = (text: string): string => pg.escapeLiteral(text).trim();
 
 export const textArray = (items: readonly string[]): string => `ARRAY[${items.map(literal).join(', ')}]::text[]`;
 
+/** SQL for a short hash of a text. */
+export const digest = (text: string): string =>
+  `left(encode(sha256(convert_to(${text}, getdatabaseencoding())), 'hex'), 16)`;
+
 /** A literal that leaves code readable. A name may hold anything, a dollar tag included. */
 export function quoted(code: string): string {
   let tag = '$q$';
