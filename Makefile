@@ -1,4 +1,4 @@
-.PHONY: help demo demo-shell demo-down test lint generate mutants parity chaos bench
+.PHONY: help demo demo-shell demo-down test lint generate mutants matrix parity chaos bench
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ generate: ## rewrite the CRD, the reference page and the dashboard
 
 mutants: ## remove each safety rule in turn, and see a test fail; ARGS picks rules by a word
 	@hack/dev hack/stack run node test/mutants/main.ts $(ARGS)
+
+matrix: ## run the capture's tests on each PostgreSQL, with more seeds
+	@hack/dev env ALL_VERSIONS=1 BACKFILL_SEEDS=25 npx vitest run test/integration/capture
 
 parity: ## compare records with the real Debezium's, and cut over from it and back; ARGS go to vitest
 	@hack/dev npx vitest run --config test/parity/vitest.config.ts $(ARGS)

@@ -1,6 +1,9 @@
+import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import { readTopic } from '../support/kcat.ts';
+import { kafkaBrokers } from '../support/servers.ts';
 import { until } from '../support/until.ts';
 
 const aggregates = 24;
@@ -59,6 +62,12 @@ export async function readEvents(topic: string) {
     const event = 'schema' in parsed ? JSON.parse(parsed.payload) : parsed;
     return { ...event, partition, sender: 'event-id' in headers ? 'relay' : 'former' };
   });
+}
+
+/** Far cheaper than reading them, for a test that asks again and again. */
+export async function countEvents(topic: string) {
+  const flags = ['-C', '-q', '-e', '-E', '-b', kafkaBrokers.join(), '-t', topic, '-X', 'fetch.wait.max.ms=10'];
+  return (await promisify(execFile)('kcat', [...flags, '-f', '.'])).stdout.length;
 }
 
 export const countDistinct = (events) => new Set(events.map(({ id, version }) => `${id} ${version}`)).size;

@@ -4,7 +4,7 @@ import { createDatabase } from '../support/outbox.ts';
 import { runProcess } from '../support/process.ts';
 import { kafkaBrokers } from '../support/servers.ts';
 import { until } from '../support/until.ts';
-import { expectWholeAndInOrder, readEvents, startLoad } from './load.ts';
+import { countEvents, expectWholeAndInOrder, readEvents, startLoad } from './load.ts';
 import { openPage } from './page.ts';
 
 const marks = {
@@ -65,7 +65,7 @@ test.concurrent.for(Object.keys(marks))(
     /** Waits until all that is committed by now, and 100 events more, are on the topic. */
     async function flows() {
       const goal = load.committed() + 100;
-      await until('events flow', async () => (await readEvents(topic)).length >= goal);
+      await until('events flow', async () => (await countEvents(topic)) >= goal);
     }
     async function cutOver(poller) {
       await flows();

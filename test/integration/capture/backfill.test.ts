@@ -8,7 +8,7 @@ import { watchCapture } from '../../../src/stores/postgres/capture/health.ts';
 import { readTopic } from '../../support/kcat.ts';
 import { createDatabase, createOutbox } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
-import { onEachVersion } from '../database/versions.ts';
+import { onEachVersion, onNewestVersion } from '../database/versions.ts';
 import { backfill, fill, tables, waiting } from './backfill-rig.ts';
 import { capturing, createRole } from './rig.ts';
 
@@ -49,7 +49,7 @@ async function runScript(outbox, url = outbox.url) {
   return promisify(execFile)('psql', [url, '-qX', '-v', 'ON_ERROR_STOP=1', '-f', file]);
 }
 
-onEachVersion((newDatabase) => {
+onNewestVersion((newDatabase) => {
   test.each(Object.keys(tables))('each waiting row goes once, ahead of the new ones, with %s', async (kind) => {
     const db = await newDatabase();
     // An older transaction is open elsewhere all the while.
@@ -74,7 +74,9 @@ onEachVersion((newDatabase) => {
     await outbox.migrate();
     expect(await outbox.column('payload')).toEqual(expected);
   });
+});
 
+onEachVersion((newDatabase) => {
   test('a backfill that was killed goes on where it was', async () => {
     const outbox = await interrupted(await newDatabase());
     const kept = (await outbox.column('event_id')).slice(0, 3);

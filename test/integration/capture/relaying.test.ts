@@ -3,7 +3,7 @@ import { readTopic } from '../../support/kcat.ts';
 import { createDatabase, uniqueName } from '../../support/outbox.ts';
 import { until } from '../../support/until.ts';
 import { startWebhook } from '../../support/webhook.ts';
-import { onEachVersion } from '../database/versions.ts';
+import { onNewestVersion } from '../database/versions.ts';
 import { captured, capturing, createRole, plainTable } from './rig.ts';
 
 // Outboxes as applications have them. In each insert, $1 is the aggregate and $2 the payload.
@@ -72,7 +72,7 @@ const kinds = {
   },
 };
 
-onEachVersion((newDatabase) => {
+onNewestVersion((newDatabase) => {
   test('every kind of table is relayed unaltered and in order, under writers that may only insert', async () => {
     const db = await newDatabase();
     const role = await createRole(db);
