@@ -37,6 +37,8 @@ onEachVersion((newDatabase) => {
       [{ table: 'bare', payload: 'doc', occurredAt: 'doc' }, 'needs a time'],
       [{ where: [{ column: 'id', in: ['one'] }] }, 'capture.where does not suit'],
       [{ table: 'bare', payload: 'doc', backfill: { orderBy: ['doc'] } }, 'capture.backfill does not suit'],
+      [{ headers: { id: '{id}', ID: '{id}' } }, 'differ only in case'],
+      [{ headers: { 'a\0': '{id}' } }, 'a NUL character'],
       [{ timeZone: 'Mars/Olympus' }, 'capture.timeZone'],
     ]) {
       await outbox.remap(capture);

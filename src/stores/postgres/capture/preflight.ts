@@ -168,6 +168,13 @@ function checkValues({ capture, mapping }: Wanted): string {
   ].join('');
 }
 
+/** Such names would make every copy unfit, and a later mapping changes no copy. The API server cannot check a map's keys. */
+function checkHeaderNames({ capture }: Wanted): string {
+  const names = Object.keys(capture.headers ?? {}).map((name) => name.toLowerCase());
+  if (new Set(names).size < names.length) return refuse('capture.headers has two names that differ only in case');
+  return names.some((name) => name.includes('\0')) ? refuse('capture.headers has a name with a NUL character') : '';
+}
+
 /** Sets `v_has_rows`, for a first install. */
 export function checkRows({ capture }: Wanted): string {
   const source = sourceOf(capture);
@@ -198,6 +205,6 @@ export function checkOwnerName({
 
 /** Fills `checkedVariables`, or refuses. */
 export const checks = (wanted: Wanted): string =>
-  [checkOwnTable, checkOwnerName, checkSource, checkColumns, checkValues, checkCleanup, checkRows]
+  [checkOwnTable, checkOwnerName, checkSource, checkColumns, checkValues, checkHeaderNames, checkCleanup, checkRows]
     .map((part) => part(wanted))
     .join('\n');
