@@ -3,10 +3,10 @@ import type { Note } from '../outbox/check.ts';
 import { faultsOr, ok, warn } from '../outbox/notes.ts';
 
 /** What the event waits for, in words. */
-export function describeWait({ waitsFor, nextAttemptAt }: Blocker): string {
+export function describeWait({ waitsFor, nextAttemptAt, unmapped }: Blocker): string {
   const time = nextAttemptAt?.replace(/\.\d+/, '');
   return {
-    person: 'dead retry or dead skip',
+    person: unmapped ? 'a mend of the table or spec.capture, or dead skip' : 'dead retry or dead skip',
     retry: time ? `a retry at ${time}` : 'the retry that is under way',
     schedule: `its scheduled time, ${time}`,
     replay: 'a replay to finish',

@@ -59,6 +59,8 @@ export interface Blocker extends DeadLetter {
   readonly waitsFor: Wait;
   /** Null where no time ends the wait, and while a retry is being sent. */
   readonly nextAttemptAt: string | null;
+  /** It is a captured row that could not be mapped, which no retry sends. */
+  readonly unmapped?: true;
 }
 
 /** The aggregates whose blockers wait for the same thing. */

@@ -245,6 +245,9 @@ test('dead retry leaves a kept row, which blocks its aggregate until it is skipp
   await until('it is logged', () => relay.logs().some((line) => line.event_id === event_id && line.level === 'error'));
   expect(relay.output()).not.toContain('secret');
 
+  const { stdout } = await outbox.cli(['status'], noUrl);
+  expect(stdout).toContain('a mend of the table or spec.capture, or dead skip');
+  expect(stdout).not.toContain('dead retry');
   const byId = await outbox.cli(['dead', 'retry', event_id, '--yes'], noUrl);
   expect(byId).toMatchObject({ code: 1, stderr: expect.stringContaining('could not be mapped') });
   expect((await outbox.cli(['dead', 'retry', '--all', '--yes'], noUrl)).stdout).toContain('Still DEAD: 1 captured row');

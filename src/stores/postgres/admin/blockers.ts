@@ -1,4 +1,5 @@
 import type { Blocker, BlockerGroup } from '../../../outbox/admin-store.ts';
+import { isUnmapped } from '../capture/held.ts';
 import { waitOf } from '../waits.ts';
 import { letterColumns } from './dead-letters.ts';
 import type { Admin } from './session.ts';
@@ -19,11 +20,12 @@ const blockerColumns = (admin: Admin): string => `${letterColumns(admin)}, e.sta
 
 export async function readBlockers(admin: Admin, limit: number): Promise<Blocker[]> {
   const { rows } = await admin.session.query(
-    `SELECT ${blockerColumns(admin)} FROM ${admin.names.table} e WHERE e.event_id = ANY (ARRAY(
+    `SELECT ${blockerColumns(admin)}, ${isUnmapped(admin.schema.catalog)} AS unmapped
+     FROM ${admin.names.table} e WHERE e.event_id = ANY (ARRAY(
        SELECT event_id FROM (${blocking(admin)}) b ORDER BY wait = 'schedule', relay_seq LIMIT ${limit}))
      ORDER BY ${waitOf} = 'schedule', e.relay_seq`,
   );
-  return rows as Blocker[];
+  return rows.map(({ unmapped, ...blocker }) => (unmapped ? { ...blocker, unmapped } : blocker)) as Blocker[];
 }
 
 export async function groupBlockers(admin: Admin): Promise<BlockerGroup[]> {
