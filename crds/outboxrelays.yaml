@@ -452,6 +452,11 @@ spec:
                       minLength: 1
                       maxLength: 63
                       pattern: ^[^\x00]*$
+                    scheduleFrom:
+                      description: A `timestamptz` column before whose time the event is not sent, or `""` for none. By default `next_attempt_at`.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[^\x00]*$
                     timeZone:
                       description: The zone of an `occurredAt` that has none.
                       type: string

@@ -89,6 +89,11 @@ export const captureSchema = z.strictObject({
     .describe(
       'A column with a time, or with a number since 1970. By default `occurred_at`, or else the time of the insert.',
     ),
+  scheduleFrom: storable(63)
+    .optional()
+    .describe(
+      'A `timestamptz` column before whose time the event is not sent, or `""` for none. By default `next_attempt_at`.',
+    ),
   timeZone: matching(/^[A-Za-z][-+_/A-Za-z0-9]*$/, 64, 'write the name of a time zone, such as UTC or Europe/Paris')
     .default('UTC')
     .describe('The zone of an `occurredAt` that has none.'),

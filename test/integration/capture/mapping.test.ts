@@ -2,6 +2,7 @@ import pg from 'pg';
 import { expect, test } from 'vitest';
 import { canonicalColumns } from '../../../src/outbox/columns.ts';
 import { placeholder } from '../../../src/spec/capture-template.ts';
+import { createDatabase } from '../../support/outbox.ts';
 import { onEachVersion } from '../database/versions.ts';
 import { captured, plainTable } from './rig.ts';
 
@@ -214,4 +215,17 @@ onEachVersion((newDatabase) => {
     expect(new Set(await outbox.column('xmin::text')).size).toBe(1);
     expect(await outbox.column('status')).toEqual(['PENDING', 'DEAD', 'PENDING']);
   });
+});
+
+test.each([
+  [undefined, 2100],
+  ['send_at', 2200],
+  ['', undefined],
+])('scheduleFrom: %j chooses the column that schedules an event', async (scheduleFrom, year) => {
+  const db = await createDatabase();
+  const ddl = 'CREATE TABLE app (payload text, next_attempt_at timestamptz, send_at timestamptz)';
+  const outbox = await captured(db, ddl, { scheduleFrom });
+  await db.query("INSERT INTO app VALUES ('1', '2100-06-01', '2200-06-01')");
+  const scheduled = "CASE WHEN next_attempt_at > now() THEN date_part('year', next_attempt_at) END";
+  expect(await outbox.column(scheduled)).toEqual([year ?? null]);
 });

@@ -6,6 +6,7 @@ import { cli, createDatabase, createOutbox, startRelay, uniqueName } from '../..
 import { startPostgres } from '../../support/private-postgres.ts';
 import { kafkaBrokers } from '../../support/servers.ts';
 import { until } from '../../support/until.ts';
+import { createRole } from '../capture/rig.ts';
 
 const steps = [];
 let db: Awaited<ReturnType<typeof createDatabase>>;
@@ -256,6 +257,9 @@ test("init, migrate and run take Debezium's table to Kafka with no edit, and res
   const [schema, type] = [await createTable(routerColumns), uniqueName('Order')];
   const insert = `INSERT INTO ${schema}.outbox VALUES (gen_random_uuid(), $1, '42', 'Paid', $2) RETURNING id`;
   await db.query(insert, [type, '"sent by Debezium"']);
+  // The router ignores these columns. The table is not the migrating superuser's, as is usual.
+  await db.query(`ALTER TABLE ${schema}.outbox OWNER TO ${(await createRole(db)).name},
+    ADD headers text DEFAULT 'no JSON', ADD next_attempt_at timestamptz DEFAULT '2100-01-01'`);
   const env = { DATABASE_URL: db.url };
   const input = JSON.stringify({ ...routerConfig, 'table.include.list': `${schema}.outbox` });
   const flags = ['--connector', '-', '--brokers', kafkaBrokers.join(), '--value-converter', 'String'];

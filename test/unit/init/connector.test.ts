@@ -48,6 +48,8 @@ describe('the file', () => {
       topic: 'outbox.event.{aggregatetype}',
       key: '{aggregateid}',
       headers: { id: '{id}' },
+      headersFrom: '',
+      scheduleFrom: '',
       backfill: { none: true },
     });
     expect(spec.routing.legacy).toMatchObject({ format: 'Payload', connect: { key: 'JsonWithSchema' } });

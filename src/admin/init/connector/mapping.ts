@@ -10,6 +10,9 @@ import { routed, topicTemplate } from './topic.ts';
 
 const field = (name: string): string => `spec.capture.${name}`;
 
+/** A capture takes these columns unless it is told not to, and the router does not. */
+const takenByDefault = { headersFrom: 'headers', scheduleFrom: 'next_attempt_at' };
+
 /** The capture that makes of a row what the router does. `table` is there if the database could be read. */
 export function translateMapping(draft: Draft, routing: Routing, table: TableShape | undefined, wishes: Wishes): void {
   const header = (name: string): Header | undefined => routing.headers.find((each) => each.name.toLowerCase() === name);
@@ -46,6 +49,12 @@ export function translateMapping(draft: Draft, routing: Routing, table: TableSha
   for (const name of ['correlationId', 'idempotencyKey', 'contentType'] as const) draft.set(field(name), sent[name]);
   draft.set(field('occurredAt'), routing.timestamp ?? header('occurred-at')?.column);
   translateHeaders(draft, routing.headers, sent, table);
+  for (const [name, column] of Object.entries(takenByDefault)) {
+    if (!table || table.columns.some((each) => each.name === column)) {
+      draft.note(field(name), `As with the router, a column named ${quoted(column)} has no meaning of its own.`);
+      draft.set(field(name), '');
+    }
+  }
 }
 
 /** An event with no type goes DEAD, so the column must be there and never NULL. The routing column is both. */

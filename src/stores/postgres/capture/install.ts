@@ -15,6 +15,7 @@ import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 import { keyOf } from './origin.ts';
 import { checkedVariables, checkRows, checks, pinSettings, sourceOf, type Wanted, wantsBackfill } from './preflight.ts';
 import { grant, ownFunctions } from './rights.ts';
+import { runAsSourceOwner, runsAsSourceOwner } from './run-as.ts';
 import { block, digest, late, literal, refuse, textArray } from './text.ts';
 import { triggersFor } from './triggers.ts';
 
@@ -148,7 +149,8 @@ ${fillFieldVariables(mapping)}
   IF v_whole AND v_installed ->> 'revision' = v_revision AND v_installed ->> 'mapping' = '${mappingHash(capture)}'
      AND v_installed -> 'watched' ->> 'code' = ${codeOf(names)}
      AND (SELECT count(*) FROM ${functionsOf(names)}) = ${definitions.length} THEN
-${ownFunctions(names)}
+${ownFunctions(names, runsAsSourceOwner(wanted))}
+${runAsSourceOwner(wanted)}
     RETURN;
   END IF;
   IF v_first AND current_setting('transaction_isolation') <> 'read committed' THEN
@@ -159,7 +161,7 @@ ${lockOutWriters(sourceTree, 'SHARE ROW EXCLUSIVE')}
   ${definitions[0]}
   ${recordLook(names, false)}
   ${definitions.slice(1).join('\n  ')}
-${ownFunctions(names)}
+${ownFunctions(names, runsAsSourceOwner(wanted))}
   -- A trigger that is replaced forgets that it was to fire for replicas too.
   v_always := ARRAY(SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::regclass, tgname) FROM ${triggersOf(names)}
     AND tgenabled = 'A' AND pg_has_role((SELECT relowner FROM pg_class c WHERE c.oid = tgrelid), 'USAGE'));
@@ -178,6 +180,7 @@ ${checkRows(wanted)}
     restored_at = CASE WHEN v_first THEN NULL WHEN v_whole THEN r.restored_at ELSE excluded.installed_at END,
     backfilling = CASE WHEN v_first THEN excluded.backfilling ELSE r.backfilling END, mending = excluded.mending;
 ${beginBackfill(wanted)}
+${runAsSourceOwner(wanted)}
   ${recordLook(names, true)}
   RAISE INFO '%', format(CASE WHEN v_first THEN 'capturing %s' WHEN v_whole THEN 'changed the capture of %s'
     ELSE 'put back the trigger of %s: rows that were written without it have not been copied' END, ${literal(source)});

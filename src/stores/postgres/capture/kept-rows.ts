@@ -24,24 +24,44 @@ interface Parts {
 const presentColumns = (names: Names): string =>
   `pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT tgrelid FROM ${triggersOf(names)} AND tgparentid = 0)`;
 
-/** The `name` and `type` of each column that `where` tests and that is now an enum. */
+/** The `name` and `type` of each column that `where` tests and that is now an enum, or a domain over one. */
 function testedEnums({ names, mapping }: Parts): string {
-  const tested = mapping.uses.filter((use) => use.blame === 'where').map((use) => use.column);
   return `(
-      SELECT DISTINCT ON (attname) attname::text AS name, atttypid AS type FROM ${presentColumns(names)}
-        AND attname = ANY (${textArray(tested)})
-        AND EXISTS (SELECT FROM pg_type WHERE oid = atttypid AND typtype = 'e' AND has_schema_privilege(typnamespace, 'USAGE'))
-      ORDER BY attname, attrelid DESC)`;
+      WITH RECURSIVE typed (name, type) AS (
+        (SELECT DISTINCT ON (attname) attname::text, atttypid FROM ${presentColumns(names)}
+          AND attname = ANY (${textArray(mapping.conditions.map(({ column }) => column))}) ORDER BY attname, attrelid DESC)
+        UNION ALL
+        SELECT name, typbasetype FROM typed JOIN pg_type ON oid = type WHERE typtype = 'd'
+      ) SELECT name, type FROM typed JOIN pg_type ON oid = type WHERE typtype = 'e')`;
+}
+
+const wrongType = 'a value is not of the type that its column has now. Correct capture.where and migrate';
+
+/** Yields the filter, or one that fails if `where` or the row has a label that its enum lacks. */
+function checkedFilter(parts: Parts): string {
+  const { filter, conditions } = parts.mapping;
+  if (conditions.length === 0) return literal(filter);
+  const labels = conditions.map(
+    ({ column, in: among, notIn }) => `SELECT ${literal(column)}, unnest(${textArray(among ?? notIn ?? [])})`,
+  );
+  const failing = `${captureNamesOf(parts.names).functions.fail}(${literal(wrongType)}) IS NULL`;
+  return `CASE WHEN EXISTS (
+    SELECT FROM ${testedEnums(parts)} e JOIN (
+      SELECT c ->> 'name', p_values[n] FROM jsonb_array_elements(p_columns) WITH ORDINALITY a (c, n)
+      UNION ALL ${labels.join(' UNION ALL ')}
+    ) l (name, label) ON l.name = e.name COLLATE "C"
+    WHERE l.label IS NOT NULL AND NOT EXISTS (SELECT FROM pg_enum WHERE enumtypid = e.type AND enumlabel::text = l.label COLLATE "C")
+  ) THEN ${literal(failing)} ELSE ${literal(filter)} END`;
 }
 
 /**
  * Maps a row that is given as text. It plans anew each time, and says which field fails.
  *
- * A value of the application's own type is read as text, unless `where` tests it as an enum. As text, a label that has
- * been renamed would merely not match, and the event would be dropped.
+ * A value of the application's own type is read as text, so none of the application's casts runs. As text, an enum's label
+ * that has been renamed would merely not match, and the event would be dropped, so the labels are looked up.
  */
 function remap(parts: Parts): Definition {
-  const { names, mapping, perField } = parts;
+  const { names, perField } = parts;
   return {
     name: 'remap',
     parameters: 'p_values text[], p_columns jsonb',
@@ -52,17 +72,17 @@ DECLARE
   -- Without OFFSET the planner would work out the casts of branches that are not taken.
   v_from CONSTANT text := (
     SELECT format(' FROM (SELECT %s OFFSET 0) r',
-      string_agg(format('$1[%s]::%s AS %I', n, coalesce(e.type::regtype::text, format('pg_catalog.%I', c ->> 'type')), c ->> 'name'), ', '))
+      string_agg(format('$1[%s]::pg_catalog.%I AS %I', n, c ->> 'type', c ->> 'name'), ', '))
     FROM jsonb_array_elements(p_columns) WITH ORDINALITY a (c, n)
-    LEFT JOIN ${testedEnums(parts)} e ON e.name = c ->> 'name'
     WHERE c ->> 'name' IS NOT NULL);
+  v_filter CONSTANT text := ${checkedFilter(parts)};
   v_wanted boolean;
   v_field record;
   v_text text;
   v_state text;
 BEGIN
   BEGIN
-    EXECUTE 'SELECT ' || ${literal(mapping.filter)} || v_from INTO v_wanted USING p_values;
+    EXECUTE 'SELECT ' || v_filter || v_from INTO v_wanted USING p_values;
     IF NOT v_wanted THEN
       RETURN NULL;
     END IF;
@@ -76,7 +96,7 @@ BEGIN
   IF v.status IS NULL THEN
     v := NULL;
     FOR v_field IN
-      SELECT * FROM (VALUES ('', 'where', ${literal(mapping.filter)}),
+      SELECT * FROM (VALUES ('', 'where', v_filter),
         ${perField("format('(%L, %L, %L)', f.name, f.blame, f.value)", ',\n        ')}) f (name, blame, value)
     LOOP
       BEGIN
@@ -93,7 +113,7 @@ BEGIN
         v.last_error := coalesce(v.last_error, format('the capture cannot map %s: %s', v_field.blame, CASE
           WHEN SQLSTATE = '${ownFault}' THEN SQLERRM
           WHEN SQLSTATE LIKE '42%' THEN SQLERRM || '. Undo the change of the table, or change spec.capture and migrate'
-          WHEN v_field.blame = 'where' THEN 'a value is not of the type that its column has now. Correct capture.where and migrate'
+          WHEN v_field.blame = 'where' THEN '${wrongType}'
           WHEN SQLSTATE = '22P02' THEN 'a value is not valid JSON, or not of the type that is needed'
           WHEN SQLSTATE IN ('22021', '22P05') THEN 'a value is not text that the database can hold'
           ELSE format('the database refused a value (SQLSTATE %s)', SQLSTATE) END));

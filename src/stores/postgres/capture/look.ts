@@ -60,7 +60,7 @@ const newPartition = (names: Names): string => `
       WHERE t.tgrelid = v_table.oid AND t.tgname = '${captureNamesOf(names).tag}';
       IF v_new.untouched IS NOT TRUE THEN
         v_changed := coalesce(v_changed, v_table.oid);
-      ELSIF v_new.relkind = 'r' AND pg_relation_size(v_table.oid) > 0 THEN
+      ELSIF v_partitioned AND v_new.relkind = 'r' AND pg_relation_size(v_table.oid) > 0 THEN
         BEGIN
           EXECUTE format('SELECT EXISTS (SELECT FROM (SELECT xmin AS x, cmin AS c FROM ONLY %s LIMIT 1000) r WHERE
             (age(x) <= age($3) OR age($3) < 0) AND (age(x) NOT BETWEEN -1000000 AND age($1) OR x = $1 AND c::text::bigint < $2))',
@@ -78,7 +78,7 @@ const formerPartitions = (names: Names): string => `
   FOR v_table IN
     SELECT c.oid, pg_stat_get_tuples_inserted(c.oid) AS inserts, coalesce(f.value ->> 'xid', c.xmin::text) AS xid, f.value -> 'inserts' AS former
     FROM jsonb_each(coalesce((v_old -> 'tables') || (v_old -> 'detached'), '{}')) f JOIN pg_class c ON c.oid = f.key::oid
-    WHERE v_known AND c.relkind = 'r' AND NOT v_tables ? f.key AND NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = c.oid)
+    WHERE v_known AND v_partitioned AND c.relkind = 'r' AND NOT v_tables ? f.key AND NOT EXISTS (SELECT FROM ${triggersOf(names)} AND tgrelid = c.oid)
   LOOP
     v_has_rows := false;
     IF v_table.former IS DISTINCT FROM to_jsonb(v_table.inserts) THEN
@@ -146,7 +146,6 @@ function look(names: Names, mapping: Mapping, pinned: string): Definition {
   const { record } = captureNamesOf(names);
   const named = mapping.uses.filter((use) => !use.byDefault).map((use) => use.column);
   const code = `
-DECLARE
   v_record record; v_table record; v_new record; v_old jsonb; v_gaps jsonb; v_gap jsonb; v_last integer; v_known boolean;
   v_source text; v_root oid; v_changed oid; v_has_rows boolean; v_subject text; v_backfilled bigint;
   v_always boolean := true;
@@ -245,7 +244,10 @@ END`;
     parameters: 'p_installed boolean',
     returns: 'jsonb',
     traits: `STABLE SECURITY DEFINER ${pinned} ${lookSettings.map((setting) => `SET ${setting}`).join(' ')}`,
-    body: late`${code}`,
+    body: late`
+DECLARE
+  -- Only the look of a table that was installed as partitioned runs as a role that may safely read the application's tables.
+  v_partitioned CONSTANT boolean := ${{ yields: "(v_class.relkind = 'p')::text" }};${code}`,
   };
 }
 

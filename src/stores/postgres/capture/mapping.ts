@@ -45,6 +45,8 @@ export interface Use {
 export interface Mapping {
   /** Whether the row is an event. */
   readonly filter: string;
+  /** What `filter` is made of. */
+  readonly conditions: readonly Condition[];
   readonly fields: readonly Field[];
   readonly uses: readonly Use[];
 }
@@ -70,12 +72,12 @@ const padded = (column: string): string => wholeText(cell(column));
 const decoded = (column: string): string =>
   `CASE WHEN ${isBytes(column)} THEN convert_from(${cell(column)}::text::bytea, 'UTF8') ELSE ${padded(column)} END`;
 
-/** The values are literals of no type, so the server reads them as the column's. */
+/** The values are literals of no type, so the server reads them as the column's. A domain over an enum has no `=`, so it gives way. */
 export function conditionsSql(conditions: readonly Condition[] = []): string {
   const tests = conditions.map(({ column, in: among, notIn, isNull }) => {
     const values = among ?? notIn;
     if (!values) return `${cell(column)}::text IS ${isNull ? '' : 'NOT '}NULL`;
-    return `(${cell(column)} IN (${values.map(literal).join(', ')})) IS ${among ? '' : 'NOT '}TRUE`;
+    return `(coalesce(${cell(column)}, NULL) IN (${values.map(literal).join(', ')})) IS ${among ? '' : 'NOT '}TRUE`;
   });
   return tests.join(' AND ') || 'true';
 }
@@ -122,7 +124,12 @@ export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Ma
     return late`${demand === 'value' ? `coalesce(${sql}, ${fail('it is NULL')})` : sql}`;
   }
 
-  function ofColumn(field: 'occurredAt' | 'headersFrom', name: string, kind: Kind, read: (column: string) => string) {
+  function ofColumn(
+    field: 'occurredAt' | 'headersFrom' | 'scheduleFrom',
+    name: string,
+    kind: Kind,
+    read: (column: string) => string,
+  ) {
     const column = capture[field];
     if (column === undefined) return byDefault(field, name, kind, read(name));
     if (column === '') return { yields: 'NULL::text' };
@@ -187,12 +194,13 @@ export function mappingOf(capture: CaptureSpec, { functions }: CaptureNames): Ma
     ['occurred_at', 'occurredAt', ofColumn('occurredAt', 'occurred_at', 'time', time)],
     [
       'next_attempt_at',
-      'schedule',
-      byDefault('schedule', 'next_attempt_at', 'instant', 'r.next_attempt_at::text::timestamptz'),
+      'scheduleFrom',
+      ofColumn('scheduleFrom', 'next_attempt_at', 'instant', (column) => `${cell(column)}::text::timestamptz`),
     ],
   ];
   return {
     filter: conditionsSql(capture.where),
+    conditions: capture.where ?? [],
     fields: [...fields.map(([column, blame, value]) => ({ column, blame, value })), ...canonical],
     uses,
   };

@@ -135,7 +135,7 @@ function checkColumns({ capture, mapping }: Wanted): string {
         THEN format('column %I is virtual, so a trigger cannot read it: make it STORED, or map what it is made of', name)
       WHEN NOT suits AND attnum IS NOT NULL AND (NOT by_default OR former IS NOT NULL AND NOT v_first)
         THEN format('column %I is %s, and capture.%s needs %s', name, type, blame,
-          CASE kind WHEN 'document' THEN 'text, JSON or bytes' WHEN 'bytes' THEN 'bytes' ELSE 'a time' END)
+          CASE kind WHEN 'document' THEN 'text, JSON or bytes' WHEN 'bytes' THEN 'bytes' WHEN 'instant' THEN 'a timestamptz' ELSE 'a time' END)
       -- To go on without a column that was only renamed, or without the aggregate, would change every event unasked.
       WHEN by_default AND attnum IS NULL AND former IS NOT NULL AND NOT v_first
         AND (former::text IN (SELECT attnum::text FROM typed) OR blame = 'aggregateId' AND ${capture.key === undefined})

@@ -8,14 +8,15 @@ export const grantee = "CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regr
 /**
  * What we add belongs to the table's owner, whoever migrates, and default privileges open it to no one. Every migration
  * sees to that, since a restore without privileges opens the functions to all, and the table may be given away.
+ * A function `p` that meets `except` may belong to the owner of the application's table.
  */
-export function ownFunctions(names: Names): string {
+export function ownFunctions(names: Names, except: string): string {
   const { record } = captureNamesOf(names);
   const tableOwner = `(SELECT relowner::regrole FROM pg_class WHERE oid = ${literal(names.table)}::regclass)`;
   return `
   FOR v_statement IN
     SELECT format('ALTER FUNCTION %s OWNER TO %s', p.oid::regprocedure, ${tableOwner}) FROM ${functionsOf(names)}
-      AND p.proowner <> ${tableOwner}
+      AND p.proowner <> ${tableOwner} AND NOT (p.proowner = v_class.relowner AND ${except})
     UNION ALL
     SELECT format('ALTER TABLE %s OWNER TO %s', oid::regclass, ${tableOwner})
     FROM pg_class WHERE oid = ${literal(record)}::regclass AND relowner <> ${tableOwner}
