@@ -14,3 +14,8 @@ export type SchemaOf<Kind extends SinkKind> = (typeof registered)[Kind]['schema'
 export const descriptors: { readonly [Kind in SinkKind]: SinkDescriptor<SchemaOf<Kind>> } = registered;
 
 export const sinkKinds = Object.keys(registered) as [SinkKind, ...SinkKind[]];
+
+/** The sink that `init` writes unless it is given one, since that is where Debezium's consumers read. */
+export const usualSink = (brokers: readonly string[] = ['localhost:9092'], more: object = {}): object => ({
+  kafka: { brokers, ...more },
+});

@@ -4,6 +4,8 @@ import { ConfigError } from './errors.ts';
 import { dnsLabel } from './fields.ts';
 import { exactlyOneOf, withRules } from './rules.ts';
 
+export { usualSink } from '../sinks/registry.ts';
+
 const kindFields = Object.fromEntries(
   sinkKinds.map((kind) => [kind, descriptors[kind].schema.optional().describe(descriptors[kind].description)]),
 ) as { [Kind in SinkKind]: z.ZodOptional<SchemaOf<Kind>> };

@@ -281,7 +281,7 @@ export const rules: readonly Rule[] = [
   postgres('backfill: a copied row is followed through a rewrite', 'capture/backfill-trail',
     'WHERE print = v_print', 'WHERE false AND print = v_print', integration('capture/backfill-trail', 'was rewritten')),
   postgres('backfill: a version is of one file', 'capture/origin',
-    'pg_relation_filenode(${table}), ', '', integration('capture/backfill-trail', 'where a new one was')),
+    `pg_relation_filenode(\${table}), `, '', integration('capture/backfill-trail', 'where a new one was')),
   postgres('backfill: in doubt a rewritten row is an old one', 'capture/backfill-plan',
     'ORDER BY inserted)', 'ORDER BY inserted DESC)', integration('capture/backfill-trail', 'was truncated')),
   postgres('backfill: a row that is gone gets no entry', 'capture/backfill-trail',

@@ -2,6 +2,7 @@ import type { TableName } from '../../outbox/survey.ts';
 import { partsOf } from '../../spec/capture-template.ts';
 import { hashOf } from '../../spec/hash.ts';
 import { api, maxNameLength } from '../../spec/schema.ts';
+import { usualSink } from '../../spec/sinks.ts';
 import { Draft } from './draft.ts';
 import type { Wishes } from './wishes.ts';
 
@@ -58,13 +59,11 @@ export function topicField(template: string): [path: string, value: string] {
   return [isFixed ? 'spec.routing.legacy.topic' : 'spec.capture.topic', template];
 }
 
-/** Sets the one sink. `kafka` is what is known of a Kafka from elsewhere. */
-export function setSink(draft: Draft, wishes: Wishes, kafka: { readonly brokers?: readonly string[] } = {}): void {
-  const { brokers: known, ...rest } = kafka;
+/** Sets the one sink. `found` is what a connector's files say of their Kafka. */
+export function setSink(draft: Draft, wishes: Wishes, found: { readonly brokers?: readonly string[] } = {}): void {
+  const { brokers: known, ...rest } = found;
   const brokers = wishes.brokers ?? known;
-  const sinks = [
-    { name: 'events', ...(wishes.sink ?? { kafka: { brokers: brokers ?? ['localhost:9092'], ...rest } }) },
-  ];
+  const sinks = [{ name: 'events', ...(wishes.sink ?? usualSink(brokers, rest)) }];
   if (wishes.sink || brokers) draft.set('spec.sinks', sinks);
   else draft.guess('spec.sinks', sinks, 'a Kafka on this machine. Pass --brokers, or --sink.', { loud: true });
 }
