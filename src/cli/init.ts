@@ -10,6 +10,7 @@ import { ConfigError, messageOf } from '../spec/errors.ts';
 import { checkResource } from '../spec/parse.ts';
 import { printable } from '../spec/printable.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
+import { exampleSink } from '../spec/sinks.ts';
 import { loadDriver } from '../stores/index.ts';
 import { fileCredentials } from './credentials.ts';
 import { remarkText, toYaml } from './init-yaml.ts';
@@ -75,7 +76,7 @@ function checked(draft: Draft): OutboxRelay {
 function sinkIn(text: string): object {
   const value = documentsOf('--sink', text)[0]?.value;
   if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
-  throw new ConfigError("--sink takes an entry of spec.sinks, such as '{nats: {servers: [nats:4222]}}'");
+  throw new ConfigError(`--sink takes an entry of spec.sinks, such as '${JSON.stringify(exampleSink('events'))}'`);
 }
 
 /** A file of JSON, of YAML or of Java properties. Its name need not say which, as it may be standard input. */
