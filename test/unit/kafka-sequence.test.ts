@@ -45,3 +45,11 @@ test('a turn waits for all before it, even if one of those gave up waiting', asy
   first.end();
   await third.ready;
 });
+
+test('a batch that was rejected is let go, and its stamp goes to no other', async () => {
+  const sequence = newProducer().sequence('t/0');
+  const batch = [{}];
+  await stamp(sequence, batch);
+  sequence.rejected(batch);
+  expect(await stamp(sequence, batch)).toEqual({ id: 1n, epoch: 1, sequence: 0 });
+});

@@ -93,7 +93,10 @@ async function keepTrying(topic: Destination, delivery: Delivery, sequence: Sequ
     if (jobs.some((job) => job.keyHash % layout.length !== partition)) return { doubt, moved: layout };
     fault = await tryOnce(topic, delivery, { messages, sequence, layout, troubled: fault !== undefined });
     if (!fault) return { doubt };
-    if (isRefusal(fault)) return { doubt, fault };
+    if (isRefusal(fault)) {
+      sequence.rejected(messages);
+      return { doubt, fault };
+    }
     if (fault.kind !== 'unwritten') doubt = fault;
     // Doubt costs the rows an attempt, so it is worth all the time there is to turn it into a confirmation.
   } while (await retry.again(doubt && fault.patienceMs > 0 ? Infinity : fault.patienceMs));

@@ -109,6 +109,11 @@ export class Sequence {
     if (this.#holder === batch) this.#holder = digest(batch);
   }
 
+  /** A batch that the broker has refused may be huge, and a quiet partition would keep it for ever. */
+  rejected(batch: readonly Message[]): void {
+    if (this.#holder === batch) this.#holder = null;
+  }
+
   /** The broker would not take `stamp`. Each refusal of a first batch gives up more: the epoch, the id, and stamps. */
   refused(stamp: Stamp): void {
     if (stamp !== this.#next) return;
