@@ -1,5 +1,6 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import type { Meter } from '../relay/signals.ts';
 
 const semiSpace = '--max-semi-space-size';
 
@@ -27,6 +28,7 @@ export function boundHeap(): void {
 }
 
 const largeRow = 64 * 1024;
+const hugeClaim = 6 * 1024 * 1024;
 const maxGrowth = 40 * 1024 * 1024;
 
 function allocated(): number {
@@ -34,20 +36,42 @@ function allocated(): number {
   return used_heap_size + external_memory;
 }
 
+let gc: ((options?: { type: 'minor' }) => void) | undefined;
+
+function collect(options?: { type: 'minor' }): void {
+  if (!gc) setFlagsFromString('--expose-gc');
+  gc ??= runInNewContext('gc') as NonNullable<typeof gc>;
+  gc(options);
+}
+
 /**
  * A large row is copied several times on its way, and V8 lets such copies pile up to a hundred megabytes before it
- * collects them. Call the result with the rows and bytes of each claim.
+ * collects them. The meter that this gives sees the rows come and go, and has them collected in time.
  */
-export function createSweeper(): (rows: number, bytes: number) => void {
-  let collect: ((options?: { type: 'minor' }) => void) | undefined;
+export function sweeping(meter: Meter): Meter {
   let least = allocated();
-  return (rows, bytes) => {
-    if (bytes < rows * largeRow || allocated() + bytes < least + maxGrowth) return;
-    if (!collect) setFlagsFromString('--expose-gc');
-    collect ??= runInNewContext('gc') as () => void;
-    collect({ type: 'minor' });
-    if (allocated() + bytes < least + maxGrowth) return;
-    collect();
-    least = allocated() - bytes;
+  let holdsHuge = false;
+  const isOver = (coming: number): boolean => allocated() + coming >= least + maxGrowth;
+  return {
+    ...meter,
+    claimed(rows, bytes) {
+      meter.claimed(rows, bytes);
+      if (bytes >= hugeClaim) {
+        holdsHuge = true;
+      } else {
+        if (bytes < rows * largeRow || !isOver(bytes)) return;
+        collect({ type: 'minor' });
+        if (!isOver(bytes)) return;
+      }
+      collect();
+      least = allocated() - bytes;
+    },
+    recorded(status, rows) {
+      meter.recorded(status, rows);
+      if (!holdsHuge) return;
+      holdsHuge = false;
+      // Its copies must be gone before the next one's are made, but the caller still holds them.
+      setImmediate(collect);
+    },
   };
 }

@@ -1,7 +1,6 @@
 import type { Sink } from '../outbox/sink.ts';
 import { type BuildRelay, createMovingRelay } from '../relay/moving.ts';
 import { createRelay } from '../relay/relay.ts';
-import type { Meter } from '../relay/signals.ts';
 import { createSink } from '../sinks/index.ts';
 import { settingsOf } from '../spec/settings.ts';
 import { loadDriver } from '../stores/index.ts';
@@ -10,7 +9,7 @@ import { createMetrics } from '../telemetry/metrics.ts';
 import { serve } from '../telemetry/server.ts';
 import { startTracing } from '../telemetry/tracing.ts';
 import { type ConfigOptions, loadConfig } from './config.ts';
-import { createSweeper } from './heap.ts';
+import { sweeping } from './heap.ts';
 
 export interface RunOptions extends ConfigOptions {
   readonly port: number;
@@ -34,14 +33,7 @@ export async function run(options: RunOptions): Promise<void> {
   const driver = await loadDriver(config);
   const tracing = await startTracing(resource, log);
   const metrics = createMetrics();
-  const sweep = createSweeper();
-  const meter: Meter = {
-    ...metrics.meter,
-    claimed(rows, bytes) {
-      metrics.meter.claimed(rows, bytes);
-      sweep(rows, bytes);
-    },
-  };
+  const meter = sweeping(metrics.meter);
   const build: BuildRelay = async ({ onMoved, ...parts }) => {
     const store = await driver.createStore({ log, onMoved });
     const sinks = new Map<string, Sink>();
