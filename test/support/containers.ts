@@ -7,12 +7,20 @@ export async function startContainers() {
   const password = randomBytes(12).toString('hex');
   // A broker advertises its address, so its port on the host must be known before it starts.
   const kafkaPort = await freePort();
-  const [postgres, kafka] = await Promise.all([
+  const [postgres, mysql, kafka] = await Promise.all([
     new GenericContainer('postgres:18')
       .withEnvironment({ POSTGRES_PASSWORD: password })
       .withCommand(['postgres', '-c', 'wal_level=logical', '-c', 'max_connections=300'])
       .withExposedPorts(5432)
       .withWaitStrategy(Wait.forLogMessage(/ready to accept connections/, 2))
+      .start(),
+    new GenericContainer('mysql:8.4')
+      .withEnvironment({ MYSQL_ROOT_PASSWORD: password })
+      .withCommand(['--max-connections=300'])
+      .withExposedPorts(3306)
+      // The image first runs a server with no port, to make its data.
+      .withWaitStrategy(Wait.forLogMessage(/ready for connections.*port: 3306 /))
+      .withStartupTimeout(180_000)
       .start(),
     new GenericContainer('apache/kafka:4.4.0')
       .withEnvironment({
@@ -34,8 +42,9 @@ export async function startContainers() {
   return {
     env: {
       DATABASE_URL: `postgres://postgres:${password}@${postgres.getHost()}:${postgres.getMappedPort(5432)}/postgres`,
+      MYSQL_URL: `mysql://root:${password}@${mysql.getHost()}:${mysql.getMappedPort(3306)}/mysql`,
       KAFKA_BROKERS: `127.0.0.1:${kafkaPort}`,
     },
-    stop: () => Promise.all([postgres.stop(), kafka.stop()]),
+    stop: () => Promise.all([postgres.stop(), mysql.stop(), kafka.stop()]),
   };
 }

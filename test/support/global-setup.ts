@@ -4,10 +4,10 @@ import { repositoryRoot, useTools } from './tools.ts';
 const stack = `${repositoryRoot}hack/stack`;
 const succeeds = (program: string, ...args: string[]) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
 
-/** Finds or starts PostgreSQL and Kafka, and stops only what it started. */
+/** Finds or starts PostgreSQL, MySQL and Kafka, and stops only what it started. */
 export default async function setup(): Promise<(() => unknown) | undefined> {
-  useTools('postgres', 'kcat');
-  if (process.env.DATABASE_URL && process.env.KAFKA_BROKERS) return;
+  useTools('postgres', 'mysql', 'kcat');
+  if (process.env.DATABASE_URL && process.env.MYSQL_URL && process.env.KAFKA_BROKERS) return;
 
   const wasUp = succeeds(stack, 'env');
   // The ports that testcontainers publishes are the host's, which hack/toolbox does not share.
@@ -20,7 +20,7 @@ export default async function setup(): Promise<(() => unknown) | undefined> {
 
   const stop = wasUp ? undefined : () => execFileSync(stack, ['down'], { stdio: 'inherit' });
   try {
-    if (!wasUp) execFileSync(stack, ['up'], { stdio: 'inherit' });
+    execFileSync(stack, ['up', 'mysql'], { stdio: 'inherit' });
     for (const [, name, value] of execFileSync(stack, ['env'], { encoding: 'utf8' }).matchAll(
       /^export (\w+)=(.*)$/gm,
     )) {
