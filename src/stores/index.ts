@@ -11,7 +11,8 @@ interface Kind {
 }
 
 const postgres: Kind = { url: /^postgres(ql)?:/i, load: () => import('./postgres/index.ts') };
-const kinds: readonly Kind[] = [postgres];
+const mysql: Kind = { url: /^(jdbc:)?(mysql|mariadb)[+\w]*:/i, load: () => import('./mysql/index.ts') };
+const kinds: readonly Kind[] = [postgres, mysql];
 
 /**
  * Loads only the driver that the database's URL asks for. A URL that is missing or of no known kind is left to
