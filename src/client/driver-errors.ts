@@ -1,11 +1,12 @@
-// A failed statement's error quotes the row: PostgreSQL's in its detail, and an ORM's in its message or parameters.
+// A failed statement's error quotes the row: in its message, in PostgreSQL's detail, in mysql2's sql, or in an
+// ORM's parameters.
 
 /** Where drivers and ORMs keep the error beneath their own, or its facts. */
 const wrappers = ['cause', 'driverError', 'meta', 'driverAdapterError', 'original', 'parent'];
 
 /** Fields that hold a code or the name of a database object, and never a value. */
 const facts = [
-  ...['name', 'code', 'originalCode', 'kind', 'severity', 'routine', 'syscall'],
+  ...['name', 'code', 'originalCode', 'kind', 'severity', 'routine', 'syscall', 'errno', 'sqlState', 'fatal'],
   ...['schema', 'table', 'column', 'dataType', 'constraint'],
 ];
 
@@ -44,7 +45,7 @@ type Fields = Record<string, unknown>;
 
 const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
 
-function layersOf(error: unknown, depth = 0): Fields[] {
+export function layersOf(error: unknown, depth = 0): Fields[] {
   if (!isObject(error) || depth > deepest) return [];
   return [error, ...wrappers.flatMap((field) => layersOf(error[field], depth + 1))];
 }
@@ -56,14 +57,17 @@ export function sqlStateOf(error: unknown): string | undefined {
     .findLast((code): code is string => typeof code === 'string' && /^(\d\w|F0|HV|P0|XX)\w{3}$/.test(code));
 }
 
+/** Says what a server's error means, and gives `undefined` for any other. */
+type Explainer = (error: unknown) => string | undefined;
+
 /** A copy with the same classes and codes, so that the caller's retry logic knows it, and with no value in it. */
-export function withoutValues(error: unknown, table: string): unknown {
-  const message = `the write to ${table} failed: ${explain(error)}`;
+export function withoutValues(error: unknown, table: string, explainer: Explainer): unknown {
+  const message = `the write to ${table} failed: ${explainer(error) ?? explainWithoutServer(error)}`;
   const copy = (layer: Fields, depth: number): object => {
     const made = layer instanceof Error ? Object.setPrototypeOf(new Error(message), Object.getPrototypeOf(layer)) : {};
     const keep = (field: string, value: unknown) =>
       Object.defineProperty(made, field, { value, enumerable: true, writable: true, configurable: true });
-    for (const field of facts) if (typeof layer[field] === 'string') keep(field, layer[field]);
+    for (const field of facts) if (['string', 'number', 'boolean'].includes(typeof layer[field])) keep(field, layer[field]);
     for (const field of depth < deepest ? wrappers : []) {
       const inner = layer[field];
       if (isObject(inner)) keep(field, copy(inner, depth + 1));
@@ -75,16 +79,23 @@ export function withoutValues(error: unknown, table: string): unknown {
     : Object.assign(new Error(message), isObject(error) ? copy(error, 0) : {});
 }
 
-function explain(error: unknown): string {
-  const layers = layersOf(error);
-  const texts = (field: string) => layers.map((layer) => layer[field]).filter((value) => typeof value === 'string');
+const textsOf = (error: unknown, field: string): string[] =>
+  layersOf(error)
+    .map((layer) => layer[field])
+    .filter((value) => typeof value === 'string');
+
+function explainWithoutServer(error: unknown): string {
+  const lost = textsOf(error, 'message').find((message) => lostConnection.test(message));
+  const known = lost ?? textsOf(error, 'code').at(-1);
+  return known ?? 'the driver gave no code, and its message is left out because it may quote the event';
+}
+
+/** For PostgreSQL. */
+export function explain(error: unknown): string | undefined {
   const state = sqlStateOf(error);
-  if (state === undefined) {
-    const known = texts('message').find((message) => lostConnection.test(message)) ?? texts('code').at(-1);
-    return known ?? 'the driver gave no code, and its message is left out because it may quote the event';
-  }
+  if (state === undefined) return undefined;
   const names = ['constraint', 'column'].flatMap((field) =>
-    texts(field)
+    textsOf(error, field)
       .slice(0, 1)
       .map((name) => `${field} ${JSON.stringify(name)}`),
   );

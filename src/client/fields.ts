@@ -1,4 +1,5 @@
 import { OutboxError } from './errors.ts';
+import type { Time } from './insert.ts';
 
 // Checks of single fields. Each refuses what the driver would silently alter, or what would become a dead letter.
 
@@ -20,7 +21,7 @@ export function onlyFields(event: unknown, known: ReadonlySet<string>): void {
 
 export function storable(field: string, value: unknown): string {
   if (typeof value !== 'string') throw invalid(field, 'must be a string');
-  if (value.includes('\0')) throw invalid(field, 'contains U+0000, which PostgreSQL cannot store as text');
+  if (value.includes('\0')) throw invalid(field, 'contains U+0000, which an outbox does not store as text');
   if (/\p{Surrogate}/u.test(value)) throw invalid(field, 'contains a lone surrogate, which UTF-8 cannot carry');
   return value;
 }
@@ -47,13 +48,16 @@ export function integer(field: string, value: unknown): string {
 
 const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
 
-export function time(field: string, value: unknown): string {
+/** Date.parse takes the 30th of February for a day in March. */
+const isDay = (date: string): boolean => new Date(date).toJSON()?.startsWith(date) === true;
+
+export function time(field: string, value: unknown): Time {
   // toJSON gives null for an invalid Date. A time without an offset would be read in the session's time zone.
   const written = (value as Date | undefined)?.toJSON?.() ?? value;
-  if (typeof written !== 'string' || !rfc3339.test(written) || Number.isNaN(Date.parse(written))) {
+  if (typeof written !== 'string' || !rfc3339.test(written) || Number.isNaN(Date.parse(written)) || !isDay(written.slice(0, 10))) {
     throw invalid(field, 'must be a valid Date, or RFC 3339 text with an offset, such as 2026-06-11T09:30:00.123456Z');
   }
-  return written;
+  return { at: written };
 }
 
 export function headersJson(headers: unknown): string | undefined {

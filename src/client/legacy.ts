@@ -10,7 +10,7 @@ import {
   text,
   time,
 } from './fields.ts';
-import { type Cell, pending, type Row } from './insert.ts';
+import { pending, type Row, type Time } from './insert.ts';
 
 /** An ordinary event, which the relay wraps and routes by its type. */
 export type LegacyEvent = {
@@ -62,8 +62,7 @@ const fields = new Set([
   'publishAt',
 ]);
 
-// now() is when the transaction began, which may be before it won the aggregate's lock.
-const clock = { sql: 'clock_timestamp()' };
+const clock: Time = {};
 
 export function legacyRow(event: LegacyEvent): Row {
   onlyFields(event, fields);
@@ -96,9 +95,7 @@ function aggregateOf({ aggregateId, unordered = false }: Order, eventId: string)
 }
 
 /** A time that has passed would count as lag, and lie behind where the relay is reading. */
-function notBefore(publishAt: string): Cell {
-  return { value: publishAt, within: (parameter) => `greatest(${parameter}::text::timestamptz, ${clock.sql})` };
-}
+const notBefore = (publishAt: Time): Time => ({ ...publishAt, notPast: true });
 
 /** Ids that rise with time keep the primary key's inserts on a few hot pages. */
 function uuidV7(): string {
