@@ -12,7 +12,7 @@ function parseKeyRef(text: string): KeyRef {
 export function withInitFlags(command: Command): Command {
   return command
     .option('--table <name>', 'the table, as NAME or SCHEMA.NAME (default: the one that looks like an outbox)')
-    .option('--schema <name>', 'look only in this schema')
+    .option('--schema <name>', 'look only in this schema, or this MySQL database')
     .option('--connector <file>', "a Debezium connector's JSON, properties or KafkaConnector; - is standard input")
     .option('--worker <file>', "its worker's properties or KafkaConnect, for the brokers, login and converters")
     .addOption(new Option('--key-converter <kind>', 'how the connector writes keys').choices(encodings))

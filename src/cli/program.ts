@@ -20,7 +20,7 @@ function setting(flags: string, description: string): Option {
 /** Each action imports its command, so that a relay never pays for the Kubernetes client or PGlite. */
 export function createProgram(): Command {
   const program = new Command('outbox-relay')
-    .description('Relays events from a PostgreSQL outbox to a broker: at least once, in order per aggregate.')
+    .description('Relays events from a PostgreSQL or MySQL outbox to a broker: at least once, in order per aggregate.')
     .version(version)
     .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
     .exitOverride();
@@ -40,14 +40,14 @@ export function createProgram(): Command {
     .description('run a relay')
     .option('--port <n>', 'port of /healthz, /readyz, /metrics and /status', parsePort, 9090)
     .option('--host <address>', 'address to listen on (default: all)')
-    .addHelpText('after', examples('DATABASE_URL=postgres://app@localhost/orders outbox-relay run -f orders.yaml'))
+    .addHelpText('after', examples('DATABASE_URL=postgres://app@localhost/orders outbox-relay run -f orders.yaml', 'DATABASE_URL=mysql://app@localhost/orders outbox-relay run -f orders.yaml'))
     .action(async (options) => {
       boundHeap();
       await (await import('./run.ts')).run(options);
     });
 
   withManifest(program.command('migrate'))
-    .description('create the outbox table, or adopt the one that is there, and install its capture')
+    .description('create the outbox table, or on PostgreSQL adopt the one that is there, and install its capture')
     .option('--print', 'print the SQL instead of running it; needs no database')
     .option('--check', 'change nothing, and fail unless a relay could run on the table')
     .addOption(

@@ -38,7 +38,9 @@ export function inbox(schema: string, name: string, consumer: string): Keys {
         if (errorNumberOf(error) !== duplicateEntry) throw error;
       }
       // A locking read sees a row that is newer than the transaction's snapshot.
-      if (hasRow(await writeInTransaction(tx, table, `SELECT 1 ${itsRow} LOCK IN SHARE MODE`, key))) return undefined;
+      const same = `CAST(consumer AS BINARY) = ${itsConsumer} AND CAST(idempotency_key AS BINARY) = ${itsKey}`;
+      const select = `SELECT 1 ${itsRow} AND ${same} LOCK IN SHARE MODE`;
+      if (hasRow(await writeInTransaction(tx, table, select, [...key, ...key]))) return undefined;
       throw new OutboxError(
         'INVALID_OPTION',
         `${table} takes this key for another, as columns of text do: give it the columns of createTableSql`,

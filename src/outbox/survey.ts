@@ -16,7 +16,7 @@ export type ColumnKind =
 export interface ColumnShape {
   readonly name: string;
   readonly kind: ColumnKind;
-  /** The width of an integer. */
+  /** The width of a signed integer that holds its values. */
   readonly bits?: number | undefined;
   readonly nullable: boolean;
   /** The database numbers it, in the order of the inserts. */
@@ -39,8 +39,10 @@ export interface TableShape extends TableName {
   readonly plain: boolean;
   /** The migrations have made it an outbox. */
   readonly ours: boolean;
-  /** Something follows its changes in the database's log. */
-  readonly streamed: boolean;
+  /** It is one of ours, and a capture fills it. */
+  readonly copy: boolean;
+  /** Something follows its changes in the database's log, if that can be known. */
+  readonly streamed: boolean | undefined;
 }
 
 /** How many rows hold one value of a column. */
@@ -51,6 +53,11 @@ export interface Tally {
 
 /** A look at an application's tables, which changes nothing. Rows that cannot be read, or not soon, are `undefined`. */
 export interface Survey {
+  /**
+   * The schema that the URL names, if URLs of this database name one. A manifest calls it `public`, and the login may
+   * have no right to make another.
+   */
+  readonly home?: string;
   /** The tables of every schema but the database's own. A partition is no table here. */
   tables(): Promise<TableShape[]>;
   /** A bounded number of a column's values as text, without NULLs and very long ones. They may never be shown. */

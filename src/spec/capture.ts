@@ -63,7 +63,7 @@ const headers = z
 const mapped = (what: string, otherwise: string) => template.optional().describe(`${what} By default ${otherwise}.`);
 
 export const captureSchema = z.strictObject({
-  schema: identifier.default('public').describe("The schema of the application's table, unquoted. Case matters."),
+  schema: identifier.default('public').describe("The schema of the application's table, written like `database.schema`."),
   table: identifier.describe("The application's table, unquoted. Case matters."),
   eventId: mapped(
     'The id that consumers see. Like the fields below, it is text with `{column}` or `{column.field}`.',
@@ -92,7 +92,7 @@ export const captureSchema = z.strictObject({
   scheduleFrom: storable(63)
     .optional()
     .describe(
-      'A `timestamptz` column before whose time the event is not sent, or `""` for none. By default `next_attempt_at`.',
+      'A column with a time (on PostgreSQL, a `timestamptz`) before which the event is not sent, or `""` for none. By default `next_attempt_at`.',
     ),
   timeZone: matching(/^[A-Za-z][-+_/A-Za-z0-9]*$/, 64, 'write the name of a time zone, such as UTC or Europe/Paris')
     .default('UTC')
@@ -117,7 +117,7 @@ interface Capturing {
 const notItself: Rule<Capturing> = {
   path: 'capture.table',
   message:
-    "a capture cannot fill the table that it reads: give the relay's own table another place, such as database.schema: outbox_relay",
+    "a capture cannot fill the table that it reads: give the relay's own table another name or place, in database.table or database.schema",
   holds: ({ capture, database }) => capture?.schema !== database.schema || capture.table !== database.table,
   cel: '!has(self.capture) || self.capture.schema != self.database.schema || self.capture.table != self.database.table',
 };

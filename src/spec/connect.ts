@@ -50,7 +50,7 @@ const fields = z.strictObject({
   valueSchema: valueSchema
     .optional()
     .describe(
-      'The same for the payload. By default it is a nullable `json` or `jsonb`, or `bytea` where a row has bytes.',
+      'The same for the payload. By default it is nullable JSON, or bytes where a row has bytes.',
     ),
   bytesAs: z
     .enum(['Base64', 'Base64Url', 'Hex'])

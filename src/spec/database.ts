@@ -3,22 +3,22 @@ import { matching, secretRef, text, tls } from './fields.ts';
 import { withRules } from './rules.ts';
 
 export const identifier = withRules(text(63), {
-  message: 'write a PostgreSQL name of at most 63 bytes, without a NUL character',
+  message: 'write a name of at most 63 bytes, without a NUL character',
   holds: (name) => Buffer.byteLength(name) <= 63 && !name.includes('\0'),
   cel: "size(bytes(self)) <= 63 && !self.contains('\\u0000')",
 });
 
 export const databaseSchema = z.strictObject({
   urlSecretRef: secretRef.describe(
-    'The `postgres://` URL, or any other connection string that psql takes. `DATABASE_URL` in the environment overrides it.',
+    'The `postgres://` URL or any other connection string that psql takes, or a `mysql://` URL for MySQL and MariaDB. `DATABASE_URL` in the environment overrides it.',
   ),
   migrationUrlSecretRef: secretRef
     .optional()
     .describe('The URL for migrations: a direct connection with DDL rights. By default they use `urlSecretRef`.'),
   userSecretRef: secretRef.optional().describe('Replaces the user in `urlSecretRef`.'),
   passwordSecretRef: secretRef.optional().describe('Replaces the password in `urlSecretRef`.'),
-  tls: tls.optional().describe('Certificates for the connection. Even `{}` makes it `verify-full`.'),
-  schema: identifier.default('public').describe("The table's schema, unquoted. Case matters."),
+  tls: tls.optional().describe('Certificates for the connection. Even `{}` makes it verify the certificate and the host name.'),
+  schema: identifier.default('public').describe("The table's schema, unquoted. Case matters. On MySQL it is a database, and `public` is the URL's."),
   table: identifier
     .default('outbox_event')
     .describe('The outbox table, unquoted. Case matters. A change of it, or of `schema`, needs `confirmTable`.'),
@@ -30,7 +30,7 @@ export const databaseSchema = z.strictObject({
   migrations: z
     .enum(['Managed', 'External'])
     .default('Managed')
-    .describe('`Managed`: a Job creates or adopts the table. `External`: you migrate, and the schema is only checked.'),
+    .describe('`Managed`: a Job creates the table, or on PostgreSQL adopts one. `External`: you migrate, and the schema is only checked.'),
   takeOverFrom: matching(
     /^[-a-z0-9]+\/[-.a-z0-9]+(@[-a-z0-9]+(:[0-9]+)?)?$/,
     400,

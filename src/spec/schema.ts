@@ -28,7 +28,7 @@ const ordering = withRules(z.enum(['Insertion', 'OccurredAt']), {
 
 const specSchema = withRules(
   z.strictObject({
-    database: databaseSchema.describe('The PostgreSQL database and the outbox table in it.'),
+    database: databaseSchema.describe('The PostgreSQL or MySQL database and the outbox table in it.'),
     capture: captureSchema
       .optional()
       .describe("Copies each new row of an application's table, of any shape, into the relay's own."),
@@ -97,7 +97,7 @@ export const outboxRelaySchema = withRules(
     holds: ({ metadata: { name } }) => name.length <= maxNameLength && !name.includes('.'),
     cel: `size(self.metadata.name) <= ${maxNameLength} && !self.metadata.name.contains('.')`,
   },
-).describe('Relays the events in a PostgreSQL outbox table to a broker: at least once, in order per aggregate.');
+).describe('Relays the events in a PostgreSQL or MySQL outbox table to a broker: at least once, in order per aggregate.');
 
 export type OutboxRelay = z.output<typeof outboxRelaySchema>;
 export type RelaySpec = OutboxRelay['spec'];

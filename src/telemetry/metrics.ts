@@ -69,7 +69,7 @@ export function createMetrics(): Metrics {
   );
   const snapshotSeconds = gauge(
     'outbox_oldest_snapshot_seconds',
-    "Age of the database's oldest snapshot among the sessions that the relay's role may see, from the leader.",
+    "Age of the database's oldest snapshot among the sessions that the relay's login may see, from the leader.",
   );
   const snapshotTransactions = gauge(
     'outbox_oldest_snapshot_transactions',

@@ -1,4 +1,4 @@
-import type { TableName } from '../../outbox/survey.ts';
+import type { TableName, TableShape } from '../../outbox/survey.ts';
 import { partsOf } from '../../spec/capture-template.ts';
 import { hashOf } from '../../spec/hash.ts';
 import { api, maxNameLength } from '../../spec/schema.ts';
@@ -16,8 +16,11 @@ export function nameFor(text: string): string {
   return `${slug.slice(0, maxNameLength - 7).replace(/-$/, '') || 'outbox'}-${hashOf(text, 6)}`;
 }
 
-export const nameForTable = ({ schema, name }: TableName): string =>
-  nameFor(schema === 'public' ? name : `${schema}-${name}`);
+/** A schema as a manifest writes it. `home` is the one that the URL names, if there is such a thing. */
+export const schemaFor = (schema: string, home: string | undefined): string => (schema === home ? 'public' : schema);
+
+export const nameForTable = ({ schema, name }: TableName, home?: string): string =>
+  nameFor(schemaFor(schema, home) === 'public' ? name : `${schema}-${name}`);
 
 /** The part of a manifest that says what it is and how it reaches the database. */
 export function startDraft(name: string, namespace: string | undefined, { databaseSecret }: Wishes): Draft {
@@ -36,21 +39,30 @@ export function startDraft(name: string, namespace: string | undefined, { databa
   return draft;
 }
 
+/** What is known of the database that a capture goes into. */
+export interface Site {
+  readonly tables: readonly TableShape[];
+  readonly home: string | undefined;
+  /** The schema for the relay's table, where the login is not likely to have one of its own. */
+  readonly shared: string | undefined;
+}
+
 /** Names the captured table, and gives the relay's own a place where no other resource or application has one. */
-export function placeCapture(draft: Draft, name: string, source: TableName, others: readonly TableName[]): TableName {
-  const isTaken = (table: string): boolean =>
-    [source, ...others].some((each) => each.schema === ownSchema && each.name === table);
-  const plain = name.replaceAll('-', '_');
+export function placeCapture(draft: Draft, name: string, source: TableName, site: Site): TableName {
+  const schema = site.shared ?? ownSchema;
+  const plain = [site.shared === undefined ? [] : ownSchema, name.replaceAll('-', '_')].flat().join('_');
+  const others = [source, ...site.tables.filter(({ copy }) => !copy)];
+  const table = others.some((each) => each.schema === schema && each.name === plain) ? `${plain}_copy` : plain;
+  const care = site.shared === undefined ? '' : ' Keep your ORM from dropping it, and the others whose names begin so.';
   draft.note(
     'spec.database.schema',
-    "The relay's own table, which migrate creates. A trigger copies each new row to it.",
+    `The relay's own table, which migrate creates. A trigger copies each new row to it.${care}`,
   );
-  draft.set('spec.database.schema', ownSchema);
-  const table = isTaken(plain) ? `${plain}_copy` : plain;
+  draft.set('spec.database.schema', schemaFor(schema, site.home));
   draft.set('spec.database.table', table);
-  draft.set('spec.capture.schema', source.schema);
+  draft.set('spec.capture.schema', schemaFor(source.schema, site.home));
   draft.set('spec.capture.table', source.name);
-  return { schema: ownSchema, name: table };
+  return { schema, name: table };
 }
 
 /** A topic that is the same for every row belongs to the route, where a change of it needs no migration. */

@@ -1,6 +1,7 @@
 import type { ColumnShape } from '../../../outbox/survey.ts';
 import { type Draft, quoted } from '../draft.ts';
 import type { Encoding, Wishes } from '../wishes.ts';
+import { familyOf } from './family.ts';
 import type { Routing } from './router.ts';
 import { type Settings, simpleName } from './settings.ts';
 import type { Connector } from './sources.ts';
@@ -42,7 +43,7 @@ export function translateConverters(
   }
   if (!columns.key && (key !== 'String' || value === 'JsonWithSchema')) {
     const why =
-      'the key is text that is NOT NULL, and the payload a nullable json or jsonb. Other columns give other bytes, ' +
+      'the key is text that is NOT NULL, and the payload nullable JSON. Other columns give other bytes, ' +
       'and so other partitions: set DATABASE_URL, and init reads their types.';
     draft.guess(path, undefined, why, { loud: true });
   }
@@ -55,6 +56,11 @@ export function translateConverters(
       JsonWithSchema: 'the payload is the stored text, under "schema": null. No schema is inferred.',
     };
     draft.unhonoured(routing.settings.nameOf('table.expand.json.payload'), consequences[value]);
+  }
+  // Without the table, the payload may be such a column.
+  if (familyOf(connector.settings).compactsJson && !routing.expands && (stored.payload?.kind ?? 'json') === 'json') {
+    const text = "A column of the type JSON is sent as the database's text, which has spaces that Debezium leaves out.";
+    draft.note('spec.capture.payload', text, { loud: true });
   }
   if (routing.tombstones) draft.set(`${path}.tombstoneOnEmpty`, true);
   return value;

@@ -3,10 +3,11 @@ import { ConfigError } from '../../../spec/errors.ts';
 import { Draft, quoted } from '../draft.ts';
 import { nameFor, nameForTable, placeCapture, startDraft } from '../frame.ts';
 import { backfillAll, keepDebezium, rowsText } from '../table/backfill.ts';
-import { dotted, isCopy, listed } from '../table/choose.ts';
+import { dotted, listed } from '../table/choose.ts';
 import { contentsOf } from '../table/sample.ts';
 import type { Encoding, Wishes } from '../wishes.ts';
 import { translateConverters } from './converters.ts';
+import { familyOf } from './family.ts';
 import { translateProducer } from './kafka.ts';
 import { translateMapping } from './mapping.ts';
 import { nameTheRest, translateDatabase } from './rest.ts';
@@ -39,16 +40,18 @@ export async function draftsForConnector(
         'its records. To relay its outbox table all the same, leave out --connector',
     );
   }
+  const home = survey?.home;
   const live = await survey?.tables();
-  const { outboxes, others } = sortTables(connector, live, wishes);
+  const { outboxes, others } = sortTables(connector, live, wishes, home);
   const drafts: Draft[] = [];
   for (const outbox of outboxes) {
     const given = wishes.name !== undefined && wishes.name !== connector.name ? wishes.name : undefined;
-    const base = given ?? (connector.name ? nameFor(connector.name) : nameForTable(outbox.name));
-    const name = outboxes.length > 1 ? nameFor(`${base}-${nameForTable(outbox.name)}`) : base;
+    const base = given ?? (connector.name ? nameFor(connector.name) : nameForTable(outbox.name, home));
+    const name = outboxes.length > 1 ? nameFor(`${base}-${nameForTable(outbox.name, home)}`) : base;
     const draft = startDraft(name, wishes.namespace ?? connector.namespace, wishes);
     translateDatabase(draft, { ...connector, namespace: wishes.namespace ?? connector.namespace });
-    const copies = placeCapture(draft, name, outbox.name, live?.filter((table) => !isCopy(table)) ?? []);
+    const shared = home ?? (familyOf(settings).container === 'database' ? outbox.name.schema : undefined);
+    const copies = placeCapture(draft, name, outbox.name, { tables: live ?? [], home, shared });
     if (mayRead(settings, copies)) {
       const text = `The connector would read ${quoted(dotted(copies))} too, and its router fail on it. Before migrate, narrow its table.include.list.`;
       draft.note('spec.database.table', text, loud);
@@ -69,11 +72,11 @@ export async function draftsForConnector(
   return drafts;
 }
 
-function sortTables({ settings }: Connector, live: TableShape[] | undefined, wishes: Wishes) {
+function sortTables({ settings }: Connector, live: TableShape[] | undefined, wishes: Wishes, home?: string) {
   const outboxes: Outbox[] = [];
   const others: TableName[] = [];
   const faults: string[] = [];
-  for (const name of tablesOf(settings, live, wishes)) {
+  for (const name of tablesOf(settings, live, wishes, home)) {
     const shape = live?.find((table) => table === name);
     const routing = followTransforms(new Draft(), settings, name);
     const missing = routing && shape && missingColumns(routing, shape);

@@ -1,6 +1,7 @@
 import type { Draft } from '../draft.ts';
+import { familyOf, isKnown } from './family.ts';
 import { secretBehind } from './secrets.ts';
-import { type Settings, simpleName } from './settings.ts';
+import type { Settings } from './settings.ts';
 import type { Connector } from './sources.ts';
 
 /** The connector's way to the database. The relay takes a URL, and nothing here is ever connected to. */
@@ -10,23 +11,17 @@ export function translateDatabase(draft: Draft, connector: Connector): void {
     draft.set(`spec.database.${part}SecretRef`, secretBehind(draft, connector, settings.raw(`database.${part}`)));
   }
   const path = 'spec.database.urlSecretRef';
-  draft.note(
-    path,
-    'Its role migrates, so it needs SELECT and TRIGGER on the table and CREATE on the database, but no REPLICATION.',
-  );
-  const mode = settings.raw('database.sslmode');
-  const files = ['sslrootcert', 'sslcert', 'sslkey'].filter((key) => settings.raw(`database.${key}`));
+  const { rights, tls } = familyOf(settings);
+  draft.note(path, rights);
+  const mode = settings.raw(tls.setting);
+  const files = tls.files.filter((key) => settings.raw(key));
   if (files.length > 0) {
-    const names = files.map((key) => `database.${key}`).join(', ');
-    draft.unhonoured(names, "the relay cannot read the worker's files. Put them in a Secret, and set database.tls.");
+    const consequence = "the relay cannot read the worker's files. Put them in a Secret, and set database.tls.";
+    draft.unhonoured(files.join(', '), consequence);
   }
-  if (mode === 'verify-full' && files.length === 0) draft.set('spec.database.tls', {});
-  else if (mode !== undefined && !['disable', 'allow', 'prefer'].includes(mode)) {
-    draft.note(path, "Give the URL the same sslmode as the connector's database.sslmode.", { loud: true });
-  }
-  if (!/^Postgres(Connector)?$/.test(simpleName(settings.text('connector.class') ?? ''))) {
-    draft.unhonoured('connector.class', 'the relay cannot read this kind of database.');
-  }
+  if (tls.verified.test(mode ?? '') && files.length === 0) draft.set('spec.database.tls', {});
+  else if (mode !== undefined && !tls.optional.test(mode)) draft.note(path, tls.advice, { loud: true });
+  if (!isKnown(settings)) draft.unhonoured('connector.class', 'the relay cannot read this kind of database.');
 }
 
 /** Settings that change records, by name, with the values that do not. */
@@ -40,10 +35,12 @@ const effects: [name: RegExp, harmless: RegExp | undefined, consequence: string]
   [/^topic\.creation\.(groups|default\.)/, undefined, "a new topic gets the broker's defaults. Create topics first."],
   [/^heartbeat\.(interval\.ms|action\.query)$/, /^0$/, 'no heartbeat is written.'],
   [/^provide\.transaction\.metadata$/, /^false$/i, 'no records about transactions are written.'],
+  [/^include\.schema\.changes$/, /^false$/i, 'no records about changes of the schema are written.'],
+  [/^gtid\.source\.(in|ex)cludes$/, undefined, 'every row that is inserted on this server is an event.'],
   [/^exactly\.once\.support$/, /^requested$/i, 'delivery is at least once, so consumers must drop duplicates.'],
   [/^errors\.tolerance$/, /^none$/i, 'an unfit event is not passed over: it goes DEAD and holds back its aggregate.'],
   [/^extended\.headers\.enabled$/, /^false$/i, 'the __debezium.context headers are not sent.'],
-  [/^topic\.naming\.strategy$/, /SchemaTopicNamingStrategy$/, 'predicates were tested on the default topic names.'],
+  [/^topic\.naming\.strategy$/, /(Schema|Default)TopicNamingStrategy$/, 'predicates were tested on the default topic names.'],
   [/^snapshot\.mode$/, /^(?!always|initial_only)/i, 'rows are sent once, as they are inserted.'],
   [/^debezium\.sink\.type$/, /^kafka$/i, 'the sink is Kafka, unless you pass --sink.'],
 ];
@@ -59,6 +56,8 @@ const withoutEffect = new RegExp(
     '(decimal|hstore|interval)\\.handling\\.mode|time\\.precision\\.mode|money\\.fraction\\.digits',
     '(unavailable|toasted)\\.value\\.placeholder|event\\.processing\\..*|skip\\.messages\\.without\\.change',
     '(column|datatype)\\.propagate\\..*|custom\\.metric\\.tags|config\\.action\\.reload|sourceinfo\\..*',
+    '(binlog|connect|gtid)\\..*|connector\\.adapter|(bigint\\.unsigned|inconsistent\\.schema)\\.handling\\.mode',
+    'event\\.(deserialization|converting)\\..*|enable\\.time\\.adjuster|min\\.row\\.count\\..*|use\\.nongraceful\\..*',
     '.*\\.plugin\\.version|post\\.processors\\..*|debezium\\.sink\\..*',
   ].join('|')})$`,
 );

@@ -1,17 +1,20 @@
 import type { TableName, TableShape } from '../../../outbox/survey.ts';
 import { ConfigError } from '../../../spec/errors.ts';
-import { chooseTable, dotted, isCopy } from '../table/choose.ts';
+import { schemaFor } from '../frame.ts';
+import { chooseTable, dotted } from '../table/choose.ts';
 import type { Wishes } from '../wishes.ts';
+import { familyOf } from './family.ts';
 import type { Settings } from './settings.ts';
 
 /** The tables that the connector reads. Without the database, only those that it names in full are known. */
-export function tablesOf(settings: Settings, live: readonly TableShape[] | undefined, wishes: Wishes): TableName[] {
+export function tablesOf(settings: Settings, live: readonly TableShape[] | undefined, wishes: Wishes, home?: string): TableName[] {
   if (wishes.table !== undefined)
-    return [live ? chooseTable(live, wishes) : nameIn(settings, wishes.table, wishes.schema)];
+    return [live ? chooseTable(live, wishes, home) : nameIn(settings, wishes.table, wishes.schema)];
   // Debezium reads its signals from a table, which must be in the list as well.
   const signals = settings.raw('signal.data.collection')?.split(',') ?? [];
   const found = live ? matching(settings, live) : namedIn(settings);
-  return found.filter((table) => !signals.includes(dotted(table)) && (wishes.schema ?? table.schema) === table.schema);
+  const isWanted = ({ schema }: TableName): boolean => [undefined, schema, schemaFor(schema, home)].includes(wishes.schema);
+  return found.filter((table) => !signals.includes(dotted(table)) && isWanted(table));
 }
 
 function nameIn(settings: Settings, text: string, schema: string | undefined): TableName {
@@ -34,7 +37,7 @@ function listOf(settings: Settings, what: string, way: 'include' | 'exclude'): s
 
 function matching(settings: Settings, live: readonly TableShape[]): TableShape[] {
   const fits = listsOf(settings);
-  return live.filter((table) => !isCopy(table) && fits(table));
+  return live.filter((table) => !table.copy && fits(table));
 }
 
 /** Whether the connector would read a table. A list that cannot be understood may let any through. */
@@ -55,7 +58,7 @@ function listsOf(settings: Settings): (table: TableName) => boolean {
     return (name) =>
       included.length > 0 ? included.some((each) => each.test(name)) : !excluded.some((each) => each.test(name));
   };
-  const [schemaFits, tableFits] = [filter('schema'), filter('table')];
+  const [schemaFits, tableFits] = [filter(familyOf(settings).container), filter('table')];
   return (table) => schemaFits(table.schema) && tableFits(dotted(table));
 }
 

@@ -11,9 +11,14 @@ export function listed(tables: readonly TableName[]): string {
   return tables.slice(0, 20).map(dotted).map(quoted).join(', ') + more;
 }
 
-/** The table that the person named, or the only one that looks like an outbox. */
-export function chooseTable(all: readonly TableShape[], wishes: Pick<Wishes, 'schema' | 'table'>): TableShape {
-  const tables = all.filter(({ schema }) => wishes.schema === undefined || schema === wishes.schema);
+/**
+ * The table that the person named, or the only one that looks like an outbox. Beyond `home` lie other applications'
+ * tables, so one of those must be named with its schema.
+ */
+export function chooseTable(all: readonly TableShape[], wishes: Wishes, home: string | undefined): TableShape {
+  const wanted = wishes.schema === 'public' ? (home ?? wishes.schema) : wishes.schema;
+  const within = wanted ?? (wishes.table?.includes('.') ? undefined : home);
+  const tables = all.filter(({ schema }) => within === undefined || schema === within);
   const found = wishes.table === undefined ? likely(tables) : named(tables, wishes.table);
   if (found.length > 1) throw new ConfigError(`it could be ${listed(found)}: choose one with --table SCHEMA.TABLE`);
   if (found[0]) return found[0];
@@ -35,12 +40,8 @@ function named(tables: readonly TableShape[], text: string): TableShape[] {
   return exact.length > 0 ? exact : matching((name) => name.toLowerCase() === loose);
 }
 
-/** The table that a capture fills is no application's outbox. */
-export const isCopy = (table: TableShape): boolean =>
-  table.ours && table.columns.some(({ name }) => name === 'captured_id');
-
 function likely(tables: readonly TableShape[]): TableShape[] {
-  const able = tables.filter((table) => !isCopy(table) && columnFor(table, 'payload') && !/inbox/i.test(table.name));
+  const able = tables.filter((table) => !table.copy && columnFor(table, 'payload') && !/inbox/i.test(table.name));
   const byName = able.filter(({ name, ours }) => ours || /out_?box/i.test(name));
   if (byName.length > 0) return byName;
   return able.filter(

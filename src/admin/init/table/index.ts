@@ -2,32 +2,29 @@ import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { ColumnKind, Survey, TableShape } from '../../../outbox/survey.ts';
 import { ConfigError } from '../../../spec/errors.ts';
 import { type Draft, quoted } from '../draft.ts';
-import { nameForTable, placeCapture, setSink, startDraft, topicField } from '../frame.ts';
+import { nameForTable, placeCapture, schemaFor, setSink, startDraft, topicField } from '../frame.ts';
 import type { Wishes } from '../wishes.ts';
 import { guessBackfill } from './backfill.ts';
-import { chooseTable, dotted, isCopy } from './choose.ts';
+import { chooseTable, dotted } from './choose.ts';
 import { guessMapping } from './mapping.ts';
 
 /** A manifest for a table of the database, from its columns and a sample of its rows. */
 export async function draftForTable(survey: Survey, wishes: Wishes): Promise<Draft> {
+  const { home } = survey;
   const tables = await survey.tables();
-  const table = chooseTable(tables, wishes);
-  if (isCopy(table) && !wishes.capture) {
+  const table = chooseTable(tables, wishes, home);
+  if (table.copy && !wishes.capture) {
     throw new ConfigError(`a capture fills ${quoted(dotted(table))}: name the application's table, or pass --capture`);
   }
-  const name = wishes.name ?? nameForTable(table);
+  const name = wishes.name ?? nameForTable(table, home);
   const draft = startDraft(name, wishes.namespace, wishes);
   if (wishes.table === undefined) {
     draft.guess('', undefined, `${quoted(dotted(table))} is the table, as no other looks like an outbox (--table).`);
   }
-  if (!wishes.capture && (table.ours || (await isAdoptable(survey, table)))) useInPlace(draft, table, wishes);
-  else {
-    placeCapture(
-      draft,
-      name,
-      table,
-      tables.filter((each) => !isCopy(each)),
-    );
+  if (!wishes.capture && (table.ours || (await isAdoptable(survey, table)))) {
+    useInPlace(draft, { ...table, schema: schemaFor(table.schema, home) }, wishes);
+  } else {
+    placeCapture(draft, name, table, { tables, home, shared: home });
     if (table.ours) copyOurs(draft, wishes);
     else await guessMapping(draft, survey, table, { name, wishes });
     await guessBackfill(draft, survey, table, wishes);

@@ -11,7 +11,7 @@ interface StoredColumn {
   readonly labels: string[];
 }
 
-type StoredTable = Omit<TableShape, 'columns' | 'ours'> & { readonly columns: StoredColumn[] | null };
+type StoredTable = Omit<TableShape, 'columns' | 'ours' | 'copy'> & { readonly columns: StoredColumn[] | null };
 
 // A domain counts as the type at the bottom of it. Only pgoutput limits a slot to a publication's tables.
 const tablesSql = `
@@ -47,11 +47,12 @@ export async function readTables(session: Queryable): Promise<TableShape[]> {
   const stored = (await session.query(tablesSql)).rows as StoredTable[];
   const idOf = (schema: string, name: string): string => JSON.stringify([schema, name]);
   const all = new Set(stored.map(({ schema, name }) => idOf(schema, name)));
-  return stored.map((table) => ({
-    ...table,
-    columns: (table.columns ?? []).map(shapeOf),
-    ours: all.has(idOf(table.schema, namesOf({ schema: table.schema, table: table.name }).derive('relay_state'))),
-  }));
+  return stored.map((table) => {
+    const columns = (table.columns ?? []).map(shapeOf);
+    const state = namesOf({ schema: table.schema, table: table.name }).derive('relay_state');
+    const ours = all.has(idOf(table.schema, state));
+    return { ...table, columns, ours, copy: ours && columns.some(({ name }) => name === 'captured_id') };
+  });
 }
 
 // biome-ignore format: a kind or two per line
