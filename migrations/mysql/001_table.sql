@@ -72,11 +72,24 @@ CREATE TABLE IF NOT EXISTS {{table}} (
                       THEN COALESCE(GREATEST(published_at, skipped_at), published_at, skipped_at, occurred_at)
                     WHEN status IN ('IN_FLIGHT', 'DEAD') THEN inserted_at
                     ELSE COALESCE(GREATEST(next_attempt_at, inserted_at), inserted_at) END) STORED,
+  -- What a claim reads of the row. To ask for a value's length would make the server fetch the value.
+  relay_bytes     BIGINT AS (COALESCE(LENGTH(envelope_bytes), LENGTH(payload), 0)
+                    + IFNULL(LENGTH(event_id), 0) + IFNULL(LENGTH(aggregate_id), 0) + IFNULL(LENGTH(event_type), 0)
+                    + IFNULL(LENGTH(correlation_id), 0) + IFNULL(LENGTH(idempotency_key), 0)
+                    + IFNULL(LENGTH(headers), 0) + IFNULL(LENGTH(payload_bytes), 0)
+                    + IFNULL(LENGTH(payload_content_type), 0) + IFNULL(LENGTH(route_topic), 0)
+                    + IFNULL(LENGTH(route_key), 0) + IFNULL(LENGTH(captured_id), 0) + IFNULL(LENGTH(contract_id), 0)
+                    + IFNULL(LENGTH(logical_destination), 0) + IFNULL(LENGTH(tenant_scope), 0)
+                    + IFNULL(LENGTH(aggregate_type), 0) + IFNULL(LENGTH(partition_key), 0)
+                    + IFNULL(LENGTH(content_type), 0) + IFNULL(LENGTH(schema_set_hash), 0)
+                    + IFNULL(LENGTH(envelope_sha256), 0) + IFNULL(LENGTH(envelope_schema_hash), 0)
+                    + IFNULL(LENGTH(payload_schema_hash), 0) + IFNULL(LENGTH(contract_catalog_revision), 0)
+                    + IFNULL(LENGTH(destination_binding_revision), 0) + IFNULL(LENGTH(causation_id), 0)) STORED,
 
   PRIMARY KEY (relay_seq),
   UNIQUE KEY relay_event (event_id),
   KEY relay_head ({{head_columns}}),
-  KEY relay_due (relay_stage, relay_at),
+  KEY relay_due (relay_stage, relay_at, relay_seq),
   CONSTRAINT {{row_check}} CHECK (
     CHAR_LENGTH(event_id) <= 96 AND CHAR_LENGTH(aggregate_id) <= 700 AND status <> ''
     AND occurred_at IS NOT NULL AND inserted_at IS NOT NULL),

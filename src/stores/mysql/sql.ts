@@ -23,3 +23,17 @@ export const inMs = (ms: number): string => `(${now} + INTERVAL ${Math.round(ms 
 
 /** RFC 3339 with microseconds. */
 export const rfc3339 = (time: string): string => `DATE_FORMAT(${time}, '%Y-%m-%dT%H:%i:%s.%fZ')`;
+
+/** A `relay_seq`. It is text where a number would lose digits. */
+export type Seq = number | string;
+
+export function* chunksOf<T>(items: readonly T[], size: number): Generator<T[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+/**
+ * Names one row or more by primary key. A range would also lock the row behind its end, and MariaDB turns a list of a
+ * thousand into a join, for which it may read the whole table.
+ */
+export const among = (column: string, seqs: readonly Seq[]): string =>
+  `(${Array.from(chunksOf(seqs, 900), (chunk) => `${column} IN (${chunk})`).join(' OR ')})`;

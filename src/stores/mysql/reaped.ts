@@ -1,0 +1,14 @@
+// What the reaper and a replay agree on. The state table holds the reaper's record, which is NULL until it has an entry:
+//
+// - `reaped_through` is the latest time from which a deleted row's age counted. An aggregate that has an event which
+//   was claimed after it has lost no later event that was published or skipped.
+// - `reaped_undated` is for the rows that had neither time, and so may go before earlier ones. It gives the highest
+//   `relay_seq` among them, for each of a bounded number of groups of aggregates.
+//
+// The reaper holds the lock `lockName(names, 'replay')` for each batch, and ends its pass if that is taken.
+
+/** SQL for the key in `reaped_undated`, given an aggregate's id as bytes. It is a number from 0 to 4095. */
+export const groupOf = (aggregateBytes: string): string => `(CRC32(${aggregateBytes}) & 4095)`;
+
+/** `reaped_undated`, once it is parsed as JSON. Each `relay_seq` is text, so that it keeps its digits. */
+export type ReapedUndated = Record<string, string>;
