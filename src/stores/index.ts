@@ -1,4 +1,5 @@
 import type { Driver, DriverOptions } from '../outbox/driver.ts';
+import type { KeyRef } from '../outbox/sink.ts';
 import type { OutboxRelay } from '../spec/schema.ts';
 import type { Embedded } from './postgres/embedded.ts';
 
@@ -11,7 +12,11 @@ interface Kind {
 }
 
 const postgres: Kind = { url: /^postgres(ql)?:/i, load: () => import('./postgres/index.ts') };
-const mysql: Kind = { url: /^(jdbc:)?(mysql|mariadb)[+\w]*:/i, load: () => import('./mysql/index.ts') };
+const mysql: Kind = {
+  // Also in quotes, behind a variable's name or in Go's form, so that the refusal speaks of the right database.
+  url: /^(\w+=)?["']?(jdbc:|r2dbc:(pool:)?)?(mysql|mariadb)[+\w]*:|^[^/\s]*@(tcp|unix)\(/i,
+  load: () => import('./mysql/index.ts'),
+};
 const kinds: readonly Kind[] = [postgres, mysql];
 
 /**
@@ -20,7 +25,9 @@ const kinds: readonly Kind[] = [postgres, mysql];
  */
 export async function loadDriver(options: DriverOptions): Promise<Driver> {
   const { resource, credentials, databaseUrl } = options;
-  const url = databaseUrl ?? (await credentials.secret(resource.spec.database.urlSecretRef).catch(() => ''));
+  const { urlSecretRef, migrationUrlSecretRef = urlSecretRef } = resource.spec.database;
+  const read = (ref: KeyRef): Promise<string> => credentials.secret(ref).catch(() => '');
+  const url = databaseUrl ?? ((await read(urlSecretRef)) || (await read(migrationUrlSecretRef)));
   const kind = kinds.find((each) => each.url.test(url.trim())) ?? postgres;
   return (await kind.load()).createDriver(options);
 }

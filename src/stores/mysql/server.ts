@@ -20,8 +20,9 @@ export interface Result {
 
 /**
  * Every session is in READ COMMITTED, utf8mb4, UTC and a strict `sql_mode` of our own. A DATETIME is read as text, a
- * binary value as a Buffer, and an integer as a number if that is exact, or else as text. Errors have messages that are
- * fit to show, and `errorNumber` tells them apart.
+ * binary value as a Buffer, and an integer as a number if that is exact, or else as text. A DECIMAL, such as any SUM, and
+ * JSON are text. A Buffer keeps all that arrived with it in memory, so copy one that is to last. Errors have messages
+ * that are fit to show, and `errorNumber` tells them apart.
  */
 export interface Queryable {
   query<Row = Record<string, unknown>>(sql: string): Promise<Row[]>;
@@ -31,7 +32,10 @@ export interface Queryable {
   batch(statements: readonly Statement[]): Promise<Result[]>;
 }
 
-/** One connection, in autocommit mode. It throws DatabaseFaults, or the reason of its signal. */
+/**
+ * One connection, in autocommit mode. It waits 30 s for a lock, and writes nothing on a read-only server, whatever its
+ * rights. It throws DatabaseFaults, or the reason of its signal.
+ */
 export interface Session extends Queryable {
   readonly flavour: Flavour;
   /** Commits if the work returns, and rolls back if it throws. */
@@ -58,15 +62,19 @@ export interface Transaction extends Queryable {
  */
 export interface Database extends Queryable {
   flavour(): Promise<Flavour>;
-  /** The same, with another limit on each round trip. */
-  within(timeoutMs: number): Queryable;
+  /**
+   * The same, with another limit on each round trip. A wait for a lock ends a little before that limit, or after
+   * `lockWaitSeconds`, which is a whole number from 1.
+   */
+  within(timeoutMs: number, lockWaitSeconds?: number): Queryable;
   /**
    * Commits if the work returns, and rolls back if it throws. If the relay freezes meanwhile, the server soon ends the
    * connection, and with it its locks. With `lock`, which is SQL for a name, it holds that advisory lock throughout.
+   * After a statement has failed, the transaction can only be rolled back.
    */
   transaction<T>(
     work: (transaction: Transaction) => Promise<T>,
-    options?: { readonly timeoutMs?: number; readonly lock?: string },
+    options?: { readonly timeoutMs?: number; readonly lockWaitSeconds?: number; readonly lock?: string },
   ): Promise<T>;
   /** Grows whenever a connection is lost, after which the server may have restarted. It is never another one. */
   readonly losses: number;

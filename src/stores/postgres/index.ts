@@ -1,10 +1,11 @@
 import type { Driver, DriverOptions } from '../../outbox/driver.ts';
 import { settingsOf } from '../../spec/settings.ts';
-import { type Connect, type ConnectorOptions, connector, resolveUrl } from './connect.ts';
+import { watchForMove } from '../common/moves.ts';
+import type { ConnectorOptions } from '../common/url-secrets.ts';
+import { type Connect, connector, resolveUrl } from './connect.ts';
 import { HostChoice } from './connection/choice.ts';
 import type { DatabaseUrl } from './connection/url.ts';
 import { driverOn, type Server } from './driver.ts';
-import { watchForMove } from './moves.ts';
 import { OneServer } from './one-server.ts';
 import { createPool } from './pool.ts';
 
@@ -20,7 +21,8 @@ export function createDriver({ resource, credentials, databaseUrl, installation 
     createPool(defaultTimeoutMs, onMoved) {
       const [connect, server, closed] = [connectFor('relay'), new OneServer(onMoved), new AbortController()];
       const pool = createPool(connect, defaultTimeoutMs, server);
-      if (onMoved) void watchForMove({ readUrl, connect, server, probeMs, stop: closed.signal });
+      const probe = async (): Promise<void> => server.probe(await connect({ pipeline: true }));
+      if (onMoved) void watchForMove({ readUrl: () => readUrl().then(placed), probe, server, probeMs, stop: closed.signal });
       const { close } = pool;
       return Object.assign(pool, { close: () => close().finally(() => closed.abort()) });
     },
@@ -39,4 +41,8 @@ export function createDriver({ resource, credentials, databaseUrl, installation 
     },
   };
   return driverOn(server, resource, installation);
+}
+
+function placed({ hosts, parameters, user }: DatabaseUrl): { place: string; user: string | undefined } {
+  return { place: JSON.stringify([hosts, parameters.dbname]), user };
 }

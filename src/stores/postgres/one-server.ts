@@ -66,6 +66,14 @@ export class OneServer {
     }
   }
 
+  /** Judges a connection that was opened for nothing else, and ends it. */
+  async probe(client: pg.Client): Promise<void> {
+    await this.admit(client);
+    this.forget(client);
+    void client.end();
+    client.connection.stream.destroy();
+  }
+
   /** For a connection that has been admitted, and is ending. */
   forget(client: pg.Client): void {
     this.#direct.delete(client);

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { RowRefused } from '../../outbox/store.ts';
+import { Connections } from '../common/connections.ts';
 import { describeDatabaseError } from './errors.ts';
 import { failedPin, OneServer } from './one-server.ts';
 import { Plans } from './plans.ts';
@@ -24,7 +25,6 @@ export interface Database {
 export class TimedOut extends Error {}
 export class LockTimedOut extends Error {}
 
-const maxConnections = 5;
 /**
  * A primary that has become a read-only standby keeps its connections. The others are about a named statement, whose
  * result's type has changed, or which the server does not know or knows already.
@@ -45,73 +45,38 @@ export function begin(timeoutMs: number): string {
     SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL max_parallel_workers_per_gather = 0`;
 }
 
-/**
- * `pg.Pool` fixes its settings once, whereas `connect` rereads Secrets each time. A transaction is written to the
- * socket whole, so a relay that freezes leaves none open.
- */
+/** A transaction is written to the socket whole, so a relay that freezes leaves none open. */
 export function createPool(
   connect: (extra: pg.ClientConfig) => Promise<pg.Client>,
   defaultTimeoutMs: number,
   server = new OneServer(),
 ): Database {
-  const all = new Map<pg.Client, Plans>();
-  const idle: pg.Client[] = [];
-  const waiting: (() => void)[] = [];
-  let connecting = 0;
-  let fullUntil = 0;
-  let losses = 0;
-  let closed = false;
-
-  function discard(client: pg.Client): void {
-    if (!all.delete(client)) return;
-    server.forget(client);
-    losses++;
-    if (idle.includes(client)) idle.splice(idle.indexOf(client), 1);
-    client.connection.stream.destroy();
-    waiting.shift()?.();
-  }
-
-  async function acquire(): Promise<pg.Client> {
-    for (;;) {
-      if (closed) throw new Error('the relay is stopping');
-      const spare = idle.pop();
-      if (spare) return spare;
-      if (all.size + connecting >= maxConnections || (all.size > 0 && performance.now() < fullUntil)) {
-        await new Promise<void>((resolve) => waiting.push(resolve));
-        continue;
-      }
-      connecting++;
-      try {
-        const client = await connect({ pipeline: true });
-        client.on('error', () => discard(client)).on('end', () => discard(client));
-        await server.admit(client);
-        all.set(client, new Plans(client));
-        if (!closed) return client;
-        discard(client);
-      } catch (error) {
-        // The server may have no connection to spare. Those that we have are enough to go on.
-        fullUntil = performance.now() + 1000;
-        if (all.size > 0) continue;
-        waiting.shift()?.();
-        throw error;
-      } finally {
-        connecting--;
-      }
-    }
-  }
+  const connections = new Connections<{ client: pg.Client; plans: Plans }>({
+    async open(onLost) {
+      const client = await connect({ pipeline: true });
+      const connection = { client, plans: new Plans(client) };
+      client.on('error', () => onLost(connection)).on('end', () => onLost(connection));
+      await server.admit(client);
+      return connection;
+    },
+    end({ client }, politely) {
+      server.forget(client);
+      if (politely) void client.end();
+      client.connection.stream.destroy();
+    },
+  });
 
   return {
     get losses() {
-      return losses + server.restarts;
+      return connections.losses + server.restarts;
     },
     async transaction(statements, timeoutMs = defaultTimeoutMs) {
-      const client = await acquire();
-      const plans = all.get(client) ?? new Plans(client);
+      const connection = await connections.acquire();
+      const { client, plans } = connection;
       let silent = false;
       const timer = setTimeout(() => {
         silent = true;
-        // Whatever silenced this connection has most likely silenced the others.
-        for (const each of [client, ...idle]) discard(each);
+        connections.discardWithIdle(connection);
       }, timeoutMs + silenceMs);
 
       const { stream } = client.connection;
@@ -122,28 +87,19 @@ export function createPool(
       clearTimeout(timer);
 
       const error: unknown = results.find((result) => result.status === 'rejected')?.reason;
-      if (error && (!(error instanceof pg.DatabaseError) || spoilsConnection.has(error.code))) discard(client);
+      if (error && (!(error instanceof pg.DatabaseError) || spoilsConnection.has(error.code))) {
+        connections.discard(connection);
+      }
       const strayed = results[0]?.status === 'rejected' && failedPin(error);
       // A new connection finds out whether the server has restarted, or is another.
-      if (strayed) for (const each of [client, ...idle]) discard(each);
-      if (all.has(client)) {
-        idle.push(client);
-        waiting.shift()?.();
-      }
+      if (strayed) connections.discardWithIdle(connection);
+      connections.release(connection);
       if (silent) throw new Error(`the database gave no answer for ${Math.round((timeoutMs + silenceMs) / 1000)} s`);
       if (strayed) throw new Error('the server behind the pooler has restarted, or is another');
       if (error) throw classify(error);
       return results.slice(1, -1).map((result) => (result.status === 'fulfilled' ? result.value.rows : []));
     },
-    async close() {
-      closed = true;
-      for (const wake of waiting.splice(0)) wake();
-      for (const client of all.keys()) {
-        // Says goodbye, but does not wait for an answer that a silent server would never give.
-        if (idle.includes(client)) void client.end();
-        discard(client);
-      }
-    },
+    close: async () => connections.close(),
   };
 }
 

@@ -1,27 +1,19 @@
 import { DatabaseFault, NotAccepting } from '../../../outbox/driver.ts';
 import { messageOf } from '../../../spec/errors.ts';
+import { absent, certificateWords } from '../../common/connect-failures.ts';
 import { sqlState } from '../errors.ts';
 import { describeHost, type Host } from './hosts.ts';
 
 const noTls = /^The server does not support SSL connections/;
-const absent =
-  /^(ECONN(REFUSED|RESET|ABORTED)|EPIPE|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|EADDRNOTAVAIL|ENOENT|ENOTFOUND|EAI_AGAIN)$/;
 
 const plainWords: [RegExp, string][] = [
   [noTls, 'the server does not offer TLS, which sslmode or database.tls asks for'],
   [/^timeout expired/, 'no answer in time'],
   [
-    /alert (unknown ca|bad certificate|certificate)/,
-    'the server refused the client certificate: it has expired, or its CA is not trusted there',
-  ],
-  [
     /alert protocol version|no protocols available/,
     "the server has no TLS version that the URL's ssl_min_protocol_version and ssl_max_protocol_version allow",
   ],
-  [
-    /^(unable to verify the first|unable to get (local )?issuer|self.signed) certificate/,
-    "the server's certificate is not signed by a trusted CA: check database.tls.caSecretRef",
-  ],
+  ...certificateWords,
 ];
 
 /** Why one host gave no connection. The message is fit to show. */

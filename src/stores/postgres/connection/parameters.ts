@@ -1,4 +1,4 @@
-import type { Pair, Refuse } from './syntax.ts';
+import { flag, type Pair, plain, type Refuse, shownName, type Values } from '../../common/url-syntax.ts';
 
 /** The parameters of libpq 18, each with the variable that stands in for it. `schema` is other drivers'. */
 export const variables = {
@@ -46,13 +46,7 @@ export type Parameters = Partial<Record<Name, string>>;
 /** From the weakest to the strictest. */
 export const sslModes = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
-/** `SSL Mode`, `sslMode` and `ssl-mode` are one name. The tables below are written in this form. */
-const plain = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
-
-/** Other drivers' values for libpq's. An empty one asks for nothing. */
-type Values = Readonly<Record<string, string>>;
 const own = (...values: readonly string[]): Values => Object.fromEntries(values.map((value) => [plain(value), value]));
-const flag = (on: string, off: string): Values => ({ true: on, 1: on, on, yes: on, false: off, 0: off, off, no: off });
 
 const modes: Values = {
   ...own(...sslModes),
@@ -107,7 +101,7 @@ export function translate(pairs: readonly Pair[], refuse: Refuse): Parameters {
   const modesAskedFor = new Map<string, string>();
   for (const [written, text] of pairs) {
     const key = plain(written);
-    const shown = /^[\w .;[\]-]{1,60}$/.test(written) ? written : 'a parameter';
+    const shown = shownName(written);
     if (text.includes('\0')) refuse(`has a NUL character in ${shown}`);
     const [, name, values] = spellings.find(([names]) => names.split(' ').includes(key)) ?? [];
     if (name === undefined) {

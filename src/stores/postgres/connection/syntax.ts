@@ -1,16 +1,12 @@
-import { unescape as decodeLeniently } from 'node:querystring';
+import { type Pair, type Refuse, splitAfterScheme } from '../../common/url-syntax.ts';
 
-/** A name and a value, as they were written. */
-export type Pair = readonly [name: string, value: string];
-/** Ends the reading. `why` continues a sentence that names the connection string, and never quotes a value. */
-export type Refuse = (why: string) => never;
+export type { Pair, Refuse };
 
 /** libpq's two schemes, and those of JDBC, R2DBC, SQLAlchemy, Django and PHP. */
 const scheme = /^(jdbc:|r2dbc:(?:pool:)?)?(?:postgres|postgresql|postgis|pgsql)(\+\w+)?:\/\//i;
 const unknownForm =
   'is not a PostgreSQL URL: write postgres://user:password@host:5432/database, on one line and without quotes, ' +
   'or host=… user=… dbname=…';
-const unescaped = 'is not a valid URL: check the port, and percent-encode any / ? @ or % in the password';
 
 /** Splits a URL, libpq's `host=… dbname=…` or Npgsql's `Host=…;Database=…`. Later pairs override earlier ones. */
 export function splitConnectionString(text: string, refuse: Refuse): Pair[] {
@@ -23,50 +19,8 @@ export function splitConnectionString(text: string, refuse: Refuse): Pair[] {
 
 function splitUrl(text: string, refuse: Refuse): Pair[] {
   const [prefix = '', java, pythonDriver] = scheme.exec(text) ?? [];
-  const rest = text.slice(prefix.length);
-  // libpq lets a password hold ? and #, but so misreads `db?user=me@corp`.
-  const atInQuery = /^[^/@]*\?([^/@]*&)?(user|password)=[^/@]*@|^[^/@]*\?\w+=[^/]*$/.test(rest);
-  const login = atInQuery ? '' : (/^[^/@]*@([^/?]*@)?/.exec(rest)?.[0] ?? '');
-  const [, address = '', path = '', query = ''] = /^([^/?]*)\/?([^?]*)\??(.*)/.exec(rest.slice(login.length)) ?? [];
-  // Otherwise a part of the password would be taken for the host or the database, and named in an error.
-  if (path.includes('@') || address.includes('#') || /(^|&)[^=]*@/.test(query)) refuse(unescaped);
-  if (/[&;]\w+=/.test(address + path)) refuse('has parameters that do not begin with "?"');
-
-  const decode = (part: string): string => {
-    try {
-      return decodeURIComponent(part);
-    } catch {
-      return refuse(unescaped);
-    }
-  };
-  const [, user = '', password = ''] = /^([^:]*):?(.*)@$/.exec(login) ?? [];
-  const hosts = address
-    .split(',')
-    .map((each) => /^(?:\[(.+)\]|([^:[\]]*))(?::(\d*))?$/.exec(each) ?? refuse(unescaped));
-  const parts = {
-    user: decode(user),
-    password: decode(password),
-    host: hosts.map(([, ipv6, name]) => decode(ipv6 ?? name ?? '')).join(),
-    port: hosts.map(([, , , port]) => port ?? '').join(),
-    dbname: decode(path),
-  };
-  const parameters = splitQuery(java ? query.replaceAll('+', ' ') : query, refuse);
-  return [
-    ...Object.entries(parts).filter(([, value]) => value !== ''),
-    ...(java ? asJdbcReads(parameters) : joinRepeatedHosts(parameters, pythonDriver !== undefined)),
-  ];
-}
-
-function splitQuery(query: string, refuse: Refuse): Pair[] {
-  return (query.match(/[^&]+/g) ?? []).map((parameter) => {
-    const [, name = '', value] = /^([^=]*)(?:=(.*))?$/.exec(parameter) ?? [];
-    // What follows would be lost in this parameter's value.
-    if (!/password|^options$/i.test(name) && /[?;]\w+=/.test(value ?? '')) {
-      refuse('has parameters that are not joined by "&"');
-    }
-    // To JDBC, a bare `ssl` is true.
-    return [decodeLeniently(name), decodeLeniently(value ?? (name === 'ssl' ? 'true' : ''))];
-  });
+  const { parts, parameters } = splitAfterScheme(text.slice(prefix.length), java !== undefined, refuse);
+  return [...parts, ...(java ? asJdbcReads(parameters) : joinRepeatedHosts(parameters, pythonDriver !== undefined))];
 }
 
 /** Its `ssl=true` checks the certificate, where libpq's does not. */

@@ -1,10 +1,10 @@
-import { readdir, readFile } from 'node:fs/promises';
-import { isIP } from 'node:net';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import tls, { type ConnectionOptions, type PeerCertificate, type SecureContext, type SecureVersion } from 'node:tls';
+import tls, { type ConnectionOptions, type SecureContext, type SecureVersion } from 'node:tls';
 import type { TlsMaterial } from '../../../outbox/sink.ts';
 import { ConfigError, messageOf } from '../../../spec/errors.ts';
 import { readTlsMaterial, type TlsFile } from '../../../tls/material.ts';
+import { checkServerIdentity, fileOf, unreadable } from '../../common/tls.ts';
 import { inHome } from './files.ts';
 import type { Name, Parameters } from './parameters.ts';
 
@@ -62,21 +62,6 @@ export async function transportsOf(parameters: Parameters, declared: TlsMaterial
   return sslmode === 'allow' ? [false, unverified] : [unverified, false];
 }
 
-async function fileOf(parameter: Name, named: string | undefined, usual?: string): Promise<TlsFile | undefined> {
-  const path = named ?? usual;
-  if (path === undefined) return undefined;
-  return readFile(path).then(
-    (bytes) => ({ name: `${parameter} ${path}`, bytes }),
-    (error) => (named === undefined ? undefined : unreadable(parameter, path, error)),
-  );
-}
-
-function unreadable(parameter: Name, path: string, { code }: NodeJS.ErrnoException): never {
-  // The key itself may have been written in place of its path.
-  const shown = path.includes('-----') ? 'its value, which must be a path' : path;
-  throw new ConfigError(`the database URL's ${parameter} cannot be read from ${shown} (${code})`);
-}
-
 /** The revocation lists of a folder, under the names that `openssl rehash` gives them. */
 async function listsIn({ sslcrldir }: Parameters): Promise<(TlsFile | undefined)[]> {
   if (sslcrldir === undefined) return [];
@@ -113,12 +98,4 @@ function contextOf(
   } catch (error) {
     throw new ConfigError(`the database's TLS files cannot be used (${messageOf(error)})`);
   }
-}
-
-/** libpq also finds an address among a certificate's DNS names, or in its common name if it lists no address. */
-function checkServerIdentity(host: string, certificate: PeerCertificate): Error | undefined {
-  const names = certificate.subjectaltname?.split(', ') ?? [];
-  const inCommonName = certificate.subject?.CN === host && !names.some((name) => name.startsWith('IP Address:'));
-  if (isIP(host) && (names.includes(`DNS:${host}`) || inCommonName)) return undefined;
-  return tls.checkServerIdentity(host, certificate);
 }
