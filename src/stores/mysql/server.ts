@@ -58,23 +58,21 @@ export interface Transaction extends Queryable {
 
 /**
  * The relay's connections, all to one writable server. Outside `transaction` each statement commits by itself. It also
- * throws the three errors above, and RowRefused for bad data, a constraint or a trigger's signal.
+ * throws the three errors above, and RowRefused for bad data, a constraint or a trigger's signal. It waits a second
+ * for a row, and nearly the whole limit for a table or an advisory lock.
  */
 export interface Database extends Queryable {
   flavour(): Promise<Flavour>;
-  /**
-   * The same, with another limit on each round trip. A wait for a lock ends a little before that limit, or after
-   * `lockWaitSeconds`, which is a whole number from 1.
-   */
-  within(timeoutMs: number, lockWaitSeconds?: number): Queryable;
+  /** The same, with another limit on each round trip. */
+  within(timeoutMs: number): Queryable;
   /**
    * Commits if the work returns, and rolls back if it throws. If the relay freezes meanwhile, the server soon ends the
    * connection, and with it its locks. With `lock`, which is SQL for a name, it holds that advisory lock throughout.
-   * After a statement has failed, the transaction can only be rolled back.
+   * The work can go on after an error that undid only its statement. After any other, each further call throws it.
    */
   transaction<T>(
     work: (transaction: Transaction) => Promise<T>,
-    options?: { readonly timeoutMs?: number; readonly lockWaitSeconds?: number; readonly lock?: string },
+    options?: { readonly timeoutMs?: number; readonly lock?: string },
   ): Promise<T>;
   /** Grows whenever a connection is lost, after which the server may have restarted. It is never another one. */
   readonly losses: number;

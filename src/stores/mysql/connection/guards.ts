@@ -14,19 +14,14 @@ export const whileWritable = `lc_time_names = IF(${isReadOnly}, 'read-only', 'en
 export const takeLock = (name: string, seconds: number): string =>
   `time_zone = IF(GET_LOCK(${name}, ${seconds}) = 1, '+00:00', 'locked')`;
 
-export interface Limits {
-  readonly timeoutMs: number;
-  readonly lockWaitSeconds: number;
-}
-
-export function limitsOf(timeoutMs: number, lockWaitSeconds = Math.ceil(timeoutMs / 1000) - 1): Limits {
-  return { timeoutMs: Math.ceil(timeoutMs), lockWaitSeconds: Math.max(1, Math.ceil(lockWaitSeconds)) };
-}
+/** A wait for a lock ends before its round trip does, so that the error names the cause. */
+export const lockWaitSeconds = (timeoutMs: number): number => Math.max(1, Math.ceil(timeoutMs / 1000) - 1);
 
 /** MySQL's limit holds only for a SELECT. The two for the network end a relay that froze while it read or wrote. */
-export function serverLimits({ mariadb }: Flavour, { timeoutMs, lockWaitSeconds }: Limits, frozenSeconds: number): string {
-  return `${mariadb ? `max_statement_time = ${timeoutMs / 1000}` : `max_execution_time = ${timeoutMs}`},
-    innodb_lock_wait_timeout = ${lockWaitSeconds}, lock_wait_timeout = ${lockWaitSeconds},
+export function serverLimits({ mariadb }: Flavour, timeoutMs: number, frozenSeconds: number): string {
+  const ms = Math.ceil(timeoutMs);
+  return `${mariadb ? `max_statement_time = ${ms / 1000}` : `max_execution_time = ${ms}`},
+    innodb_lock_wait_timeout = 1, lock_wait_timeout = ${lockWaitSeconds(ms)},
     net_read_timeout = ${frozenSeconds}, net_write_timeout = ${frozenSeconds}`;
 }
 

@@ -44,8 +44,8 @@ export class Link {
   }
 
   /** An error does not say whether it has ended the transaction, but the next answer does. */
-  async isInTransaction(): Promise<boolean> {
-    await this.run([{ sql: 'DO 0' }]).catch(() => this.destroy());
+  async isInTransaction(run: Queryable['batch'] = (statements) => this.run(statements)): Promise<boolean> {
+    await run([{ sql: 'DO 0' }]).catch(() => this.destroy());
     return !this.lost && (this.#client.serverStatus & 1) === 1;
   }
 

@@ -1,6 +1,6 @@
 import { Connections } from '../../common/connections.ts';
 import { type Database, type Flavour, type Queryable, TimedOut } from '../server.ts';
-import { classify, foundReadOnly, type Limits, limitsOf, serverLimits, whileWritable } from './guards.ts';
+import { classify, foundReadOnly, lockWaitSeconds, serverLimits, whileWritable } from './guards.ts';
 import { type Link, queryableOf } from './link.ts';
 import type { OneServer } from './one-server.ts';
 import { type Send, transact } from './transaction.ts';
@@ -33,9 +33,9 @@ export function createPool(connect: () => Promise<Link>, defaultTimeoutMs: numbe
     using(async () => {}).catch(() => {});
   }
 
-  function senderOn(link: Link, limits: Limits): Send {
-    const wanted = serverLimits(link.flavour, limits, frozenSeconds);
-    const waitMs = limits.timeoutMs + silenceMs;
+  function senderOn(link: Link, timeoutMs: number): Send {
+    const wanted = serverLimits(link.flavour, timeoutMs, frozenSeconds);
+    const waitMs = timeoutMs + silenceMs;
     return async (statements, assignments) => {
       let timer: NodeJS.Timeout | undefined = setTimeout(() => {
         // If it was this process that stood still, the answer is there to be read.
@@ -70,19 +70,16 @@ export function createPool(connect: () => Promise<Link>, defaultTimeoutMs: numbe
     }
   }
 
-  function within(timeoutMs: number, lockWaitSeconds?: number): Queryable {
-    const limits = limitsOf(timeoutMs, lockWaitSeconds);
-    return queryableOf((statements) => using((link) => senderOn(link, limits)(statements, '')));
-  }
+  const within = (timeoutMs: number): Queryable =>
+    queryableOf((statements) => using((link) => senderOn(link, timeoutMs)(statements, '')));
 
   return {
     ...within(defaultTimeoutMs),
     within,
     flavour: async () => flavour ?? using(async (link) => link.flavour),
-    transaction(work, { timeoutMs = defaultTimeoutMs, lockWaitSeconds, lock } = {}) {
-      const limits = limitsOf(timeoutMs, lockWaitSeconds);
-      const terms = { lock, lockWaitSeconds: limits.lockWaitSeconds, frozenSeconds };
-      return using((link) => transact(senderOn(link, limits), () => link.destroy(), terms, work));
+    transaction(work, { timeoutMs = defaultTimeoutMs, lock } = {}) {
+      const terms = { lock, lockWaitSeconds: lockWaitSeconds(timeoutMs), frozenSeconds };
+      return using((link) => transact(link, senderOn(link, timeoutMs), terms, work));
     },
     get losses() {
       return connections.losses;

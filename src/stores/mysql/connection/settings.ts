@@ -4,6 +4,8 @@ import type { Link } from './link.ts';
 /** How long a connection may rest outside a transaction. */
 export const restSeconds = 8 * 3600;
 
+/** A date that a lax writer has stored must not fail our change of its row. */
+const sqlMode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION';
 const unlimited = '18446744073709551615';
 
 /**
@@ -11,7 +13,7 @@ const unlimited = '18446744073709551615';
  * MySQL 5.7 or later, and alone reads one that begins with M. A sort looks at `max_sort_length` bytes of an id.
  */
 const settings = `
-  SET NAMES utf8mb4 COLLATE utf8mb4_bin, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
+  SET NAMES utf8mb4 COLLATE utf8mb4_bin, time_zone = '+00:00', sql_mode = '${sqlMode}',
     autocommit = 1, completion_type = 'NO_CHAIN', foreign_key_checks = 1, unique_checks = 1,
     sql_safe_updates = 0, sql_auto_is_null = 0, sql_select_limit = ${unlimited}, max_join_size = ${unlimited},
     sql_big_selects = 1, sql_quote_show_create = 1, lc_messages = 'en_US', div_precision_increment = 6,

@@ -1,6 +1,6 @@
 import type { Result, Statement, Transaction } from '../server.ts';
 import { takeLock, whileWritable } from './guards.ts';
-import { queryableOf } from './link.ts';
+import { type Link, queryableOf } from './link.ts';
 import { restSeconds } from './settings.ts';
 
 /** One round trip. With assignments, it opens with a SET that makes them, and that has no result. */
@@ -13,10 +13,9 @@ export interface Terms {
   readonly frozenSeconds: number;
 }
 
-/** `discard` ends the connection, where nothing else is sure to free its locks. */
 export async function transact<T>(
+  link: Link,
   send: Send,
-  discard: () => void,
   { lock, lockWaitSeconds, frozenSeconds }: Terms,
   work: (transaction: Transaction) => Promise<T>,
 ): Promise<T> {
@@ -25,7 +24,7 @@ export async function transact<T>(
   const commit = [{ sql: `SET ${whileWritable}` }, { sql: 'COMMIT' }, closing];
   let begun = false;
   let ended = false;
-  /** Each step waits for the one before, and fails if that did: after a deadlock it would commit by itself. */
+  /** Each step waits for the one before, and fails if that was rolled back, since it would commit by itself. */
   let last: Promise<unknown> = Promise.resolve();
 
   function step(statements: readonly Statement[], tail: readonly Statement[]): Promise<Result[]> {
@@ -35,8 +34,12 @@ export async function transact<T>(
     begun = true;
     ended = tail.length > 0;
     const results = last.then(() => send([...head, ...statements, ...tail], assignments));
-    // Its rows are not kept for the next step.
-    last = results.then(() => {});
+    last = results.then(
+      () => {},
+      async (error) => {
+        if (tail.length > 0 || !(await link.isInTransaction(send))) throw error;
+      },
+    );
     last.catch(() => {});
     return results.then((all) => all.slice(head.length, all.length - tail.length));
   }
@@ -51,7 +54,7 @@ export async function transact<T>(
   } catch (error) {
     ended = true;
     await last.catch(() => {});
-    if (begun) await send([{ sql: 'ROLLBACK' }, closing]).catch(discard);
+    if (begun) await send([{ sql: 'ROLLBACK' }, closing]).catch(() => link.destroy());
     throw error;
   } finally {
     ended = true;
