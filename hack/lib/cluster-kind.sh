@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # hack/cluster sets the variables
-# The driver of hack/cluster where Docker answers: kind, with PostgreSQL and Kafka as containers on its network.
+# The driver of hack/cluster where Docker answers: kind, with the databases and Kafka as containers on its network.
 
 cluster=outbox-relay-$name-$(cksum <<<"$root" | cut -d' ' -f1)
 
@@ -44,6 +44,11 @@ start() {
   password=$(random_hex 12)
   quietly "$state/postgres.log" docker run --detach --name "$cluster-postgres" --network kind \
     --env "POSTGRES_PASSWORD=$password" postgres:18 -c wal_level=logical -c max_connections=300
+  if has_mysql; then
+    quietly "$state/mysql.log" docker run --detach --name "$cluster-mysql" --network kind \
+      --env "MYSQL_ROOT_PASSWORD=$password" mysql:8.4
+    publish "MYSQL_URL=mysql://root:$password@$(network_field "$cluster-mysql" IPAddress):3306/mysql"
+  fi
   # A broker advertises its address, which is known only once its container runs.
   quietly "$state/kafka.log" docker run --detach --name "$cluster-kafka" --network kind apache/kafka:4.4.0 sleep 2147483647
   broker=$(network_field "$cluster-kafka" IPAddress):9092
@@ -61,11 +66,13 @@ END
     "KAFKA_BROKERS=$broker" "CLUSTER_HOST_IP=$(network_field "$cluster-postgres" Gateway)"
   load
   await PostgreSQL "$state/postgres.log" docker exec "$cluster-postgres" pg_isready --host 127.0.0.1
+  # The image first runs a server with no port, to make its data. A ping succeeds without a login.
+  if has_mysql; then await MySQL "$state/mysql.log" docker exec "$cluster-mysql" mysqladmin ping --host 127.0.0.1; fi
   await Kafka "$state/kafka.log" docker exec "$cluster-kafka" /opt/kafka/bin/kafka-topics.sh --bootstrap-server "$broker" --list
 }
 
 stop() {
   use kind
-  docker rm --force --volumes "$cluster-postgres" "$cluster-kafka" &>/dev/null || true
+  docker rm --force --volumes "$cluster-postgres" "$cluster-mysql" "$cluster-kafka" &>/dev/null || true
   kind delete cluster --quiet --name "$cluster" --kubeconfig "$state/kubeconfig"
 }

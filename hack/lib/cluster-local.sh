@@ -42,10 +42,15 @@ started_or_dead() { [[ -f $state/node-ready ]] || ! is_up; }
 start() {
   # There is no route out of the namespaces, so whatever runs there is installed first.
   use kafka postgres kcat helm kubectl control-plane kubelet containerd
+  local servers=()
+  if has_mysql; then
+    use mysql
+    servers=(mysql)
+  fi
   build_image
   say "Starting Kubernetes, PostgreSQL and Kafka"
   setsid unshare "${namespaces[@]}" --fork --kill-child --mount-proc "$root/hack/lib/node" "$state" \
-    &>"$state/node.log" </dev/null 9>&- &
+    ${servers[@]+"${servers[@]}"} &>"$state/node.log" </dev/null 9>&- &
   echo $! >"$state/pid"
   disown
   await "the cluster" "$state/node.log" started_or_dead

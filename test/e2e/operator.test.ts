@@ -4,6 +4,7 @@ import './relaying.cases.ts';
 import './faults.cases.ts';
 import './identity.cases.ts';
 import './capture.cases.ts';
+import './mysql.cases.ts';
 import './manual.cases.ts';
 import './release.cases.ts';
 import { createNamespaces, image, installChart } from './cluster.ts';

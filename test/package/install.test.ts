@@ -2,6 +2,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node
 import { delimiter } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { readTopic } from '../support/kcat.ts';
+import { createMysqlOutbox } from '../support/mysql/outbox.ts';
 import { createOutbox } from '../support/outbox.ts';
 import { runProcess, scratchFolder, startProcess } from '../support/process.ts';
 import { repositoryRoot, toolFolder } from '../support/tools.ts';
@@ -39,8 +40,8 @@ beforeAll(async () => {
 });
 afterAll(scratch.remove);
 
-async function migratesAndRelays(program) {
-  const outbox = await createOutbox({}, { migrate: false });
+async function migratesAndRelays(program, create = createOutbox) {
+  const outbox = await create({}, { migrate: false });
   await run(scratch.path, program, 'migrate', ...outbox.flags);
   const ids = [await outbox.insert(), await outbox.insert(), await outbox.insert()];
 
@@ -54,6 +55,8 @@ async function migratesAndRelays(program) {
 }
 
 test('installed as the README says, it migrates and relays', () => migratesAndRelays(fromTarball));
+
+test('so it does on MySQL', () => migratesAndRelays(fromTarball, createMysqlOutbox));
 
 test('installed from a git URL, it migrates and relays', async () => {
   const project = `${scratch.path}/project`;

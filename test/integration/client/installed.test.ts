@@ -13,6 +13,7 @@ import { scratchFolder, startProcess } from '../../support/private-servers.ts';
 import { kafkaBrokers } from '../../support/servers.ts';
 import { repositoryRoot, toolFolder } from '../../support/tools.ts';
 import { until } from '../../support/until.ts';
+import { describeMysqlRecipes } from './mysql-recipes.ts';
 
 /** The docs' code blocks that are marked `file=NAME`. */
 const blocks = Object.fromEntries(
@@ -41,7 +42,10 @@ async function installOrms(folder: string) {
   // Generating a client needs no schema engine, which Prisma would otherwise download, and no check for updates.
   const offline = ['CHECKPOINT_DISABLE=1', 'PRISMA_SCHEMA_ENGINE_BINARY=/bin/false'];
   await run('env', [...offline, 'node_modules/.bin/prisma', 'generate', '--schema=schema.prisma'], folder);
-  for (const name of ['generated', 'node_modules/typeorm', 'node_modules/@prisma']) {
+  const schema = readFileSync(`${folder}/schema.prisma`, 'utf8');
+  writeFileSync(`${folder}/mysql.prisma`, schema.replace('postgresql', 'mysql').replace('generated', 'generated-mysql'));
+  await run('env', [...offline, 'node_modules/.bin/prisma', 'generate', '--schema=mysql.prisma'], folder);
+  for (const name of ['generated', 'generated-mysql', 'node_modules/typeorm', 'node_modules/@prisma']) {
     symlinkSync(`${folder}/${name}`, `${project}/${name}`);
   }
 }
@@ -60,7 +64,7 @@ beforeAll(async () => {
   mkdirSync(project);
   writeFileSync(`${project}/package.json`, '{"type":"module"}');
   await run('npm', ['install', '--offline', '--no-audit', '--no-fund', `${source}/${tarball}`]);
-  for (const name of ['pg', 'kafkajs', 'kysely', 'drizzle-orm', '@types']) {
+  for (const name of ['pg', 'mysql2', 'kafkajs', 'kysely', 'drizzle-orm', '@types']) {
     symlinkSync(`${repositoryRoot}node_modules/${name}`, `${project}/node_modules/${name}`);
   }
   await installOrms(`${folder.path}/orms`);
@@ -108,7 +112,15 @@ describe('the docs', () => {
        import pg from 'pg';
        // @ts-expect-error: a pool
        createOutbox().appendAll(new pg.Pool(), []);
-       createOutbox().appendAll(new pg.Client(), []);`,
+       createOutbox().appendAll(new pg.Client(), []);
+       import callbacks from 'mysql2';
+       import promises from 'mysql2/promise';
+       // @ts-expect-error: a pool
+       createOutbox().appendAll(callbacks.createPool(''), []);
+       // @ts-expect-error: a pool
+       createOutbox().appendAll(promises.createPool(''), []);
+       createOutbox().appendAll(callbacks.createConnection(''), []);
+       createOutbox().appendAll(await promises.createConnection(''), []);`,
     );
     const files = [...Object.keys(blocks).filter((name) => name.endsWith('.ts')), 'pool.ts'];
     expect(await run(tsc, ['--strict', '--noEmit', '--skipLibCheck', '--module', 'nodenext', ...files])).toBe('');
@@ -284,6 +296,8 @@ describe.for(Object.keys(recipes))('the recipe for %s', (name) => {
     }
   });
 });
+
+describeMysqlRecipes(() => ({ load, blocks }));
 
 describe('the example service', () => {
   function copyExample() {
