@@ -73,6 +73,6 @@ END
 
 stop() {
   use kind
-  docker rm --force --volumes "$cluster-postgres" "$cluster-mysql" "$cluster-kafka" &>/dev/null || true
+  docker rm --force --volumes "$cluster-postgres" "$cluster-kafka" "$cluster-mysql" &>/dev/null || true
   kind delete cluster --quiet --name "$cluster" --kubeconfig "$state/kubeconfig"
 }

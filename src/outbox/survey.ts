@@ -1,7 +1,11 @@
-/** What a column holds, in terms that every database has. `time` has a zone, and `localTime` none. */
+/**
+ * What a column holds, in terms that every database has. `time` has a zone, and `localTime` none. A
+ * `binaryId` is 16 bytes, which a capture writes as a UUID.
+ */
 export type ColumnKind =
   | 'text'
   | 'uuid'
+  | 'binaryId'
   | 'json'
   | 'xml'
   | 'bytes'

@@ -33,7 +33,9 @@ describe.concurrent('an outbox on MySQL', () => {
     const byKey = (pairs) => Object.groupBy(pairs, ([key]) => key);
     const arrived = (await readTopic(topic)).map(({ key, value }) => [key, String(value)]);
     expect(byKey(arrived)).toEqual(byKey(rows.map(([key, , payload]) => [key, payload])));
-    expect(await kubectl(['exec', 'deploy/mysql-relay', '--', 'outbox-relay', 'status'])).toContain('0 pending');
+    const inPod = (...command) => kubectl(['exec', 'deploy/mysql-relay', '--', ...command]);
+    expect(await inPod('outbox-relay', 'status')).toContain('0 pending');
+    await inPod('touch', '/tmp/for-large-results');
     await until('the status has the figures', async () => {
       const { status } = await kube.get('outboxrelays/mysql');
       return status.schemaVersion >= 1 && status.backlog.dead === 0;

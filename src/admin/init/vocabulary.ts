@@ -3,7 +3,7 @@ import type { ColumnKind, ColumnShape, TableShape } from '../../outbox/survey.ts
 /** A name without its case and separators, so that `aggregate_id`, `aggregateId` and `AGGREGATE-ID` are one. */
 export const folded = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 
-const scalar: ColumnKind[] = ['text', 'uuid', 'integer', 'decimal', 'enum'];
+const scalar: ColumnKind[] = ['text', 'uuid', 'binaryId', 'integer', 'decimal', 'enum'];
 const label: ColumnKind[] = ['text', 'enum', 'integer'];
 const moment: ColumnKind[] = ['time', 'localTime', 'integer', 'decimal'];
 
@@ -80,7 +80,7 @@ const roles = {
   ),
   error: role(['text', 'json'], 'error lasterror errormessage exception failurereason'),
   doneFlag: role(['boolean', 'integer', 'text'], done, done.replace(/\w+/g, 'is$&'), 'done isdone'),
-  waitingFlag: role(['boolean'], 'pending ispending unsent unpublished unprocessed isnew'),
+  waitingFlag: role(['boolean', 'integer'], 'pending ispending unsent unpublished unprocessed isnew'),
   status: role(label, crossed(' outbox event message publish delivery processing send dispatch', 'status,state')),
 };
 

@@ -43,6 +43,9 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
     ...projected('secrets', 'secret'),
     ...projected('config-maps', 'configMap'),
   ];
+  // The commands that are run in a relay's pod may keep a large result in a file.
+  const hasTmp = pod.volumeMounts?.some(({ mountPath }) => /^\/tmp\/?$/.test(String(mountPath)));
+  const scratch = role.component === 'relay' && !hasTmp ? ['outbox-tmp'] : [];
   const pullSecrets = new Set([...defaults.imagePullSecrets, ...(pod.imagePullSecrets ?? []).map(({ name }) => name)]);
 
   const variables = { ...paths, OUTBOX_RELAY_INSTALLATION: defaults.installation, ...role.variables };
@@ -59,6 +62,7 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
     securityContext: { ...unprivileged, readOnlyRootFilesystem: true },
     volumeMounts: [
       ...mounts.map(({ name }) => ({ name: `outbox-${name}`, mountPath: `${root}/${name}`, readOnly: true })),
+      ...scratch.map((name) => ({ name, mountPath: '/tmp' })),
       ...(pod.volumeMounts ?? []),
     ],
   };
@@ -68,6 +72,8 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
       labels: { ...pod.labels, ...labelsOf(resource.metadata.name, role.component) },
       annotations: {
         'kubectl.kubernetes.io/default-container': role.container.name,
+        // The autoscaler would otherwise keep the pod's node for the sake of that folder.
+        ...(scratch[0] && { 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes': scratch[0] }),
         ...pod.annotations,
         [annotations.config]: role.configMap,
       },
@@ -79,7 +85,7 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
         securityContext: { ...unprivileged, ...(sidecar.securityContext as object | undefined) },
         restartPolicy: 'Always',
       })),
-      volumes: [...mounts.map(({ name, source }) => ({ name: `outbox-${name}`, ...source })), ...(pod.volumes ?? [])],
+      volumes: [...mounts.map(({ name, source }) => ({ name: `outbox-${name}`, ...source })), ...scratch.map((name) => ({ name, emptyDir: {} })), ...(pod.volumes ?? [])],
       // No user id: the image has one, and OpenShift assigns its own.
       securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' }, ...pod.securityContext },
       serviceAccountName: pod.serviceAccountName,

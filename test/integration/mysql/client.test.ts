@@ -237,8 +237,9 @@ describe('the inbox', () => {
   });
 
   test('takes no other error for a duplicate', async () => {
-    const by = createInbox({ dialect, consumer: 'c', table: 'absent' });
-    await expect(deliver('key', { by })).rejects.toThrow('the table does not exist');
+    const by = createInbox({ dialect, consumer: 'c', table: 'demanding' });
+    await outbox.query(by.createTableSql.replace('delivery', 'tenant INT NOT NULL, delivery'));
+    await expect(deliver('key', { by })).rejects.toThrow('a column that must be filled has no default');
     expect(() => createInbox({ dialect, consumer: 'é'.repeat(128) })).toThrow('at most 255 bytes');
   });
 

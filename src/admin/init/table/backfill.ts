@@ -103,7 +103,7 @@ async function findWaiting(survey: Survey, table: TableShape): Promise<Waiting |
     if (done.length > 0) return allBut(flag, done, seen, 'this flag tells the rows that were sent.');
   } else if (flag && (flag.kind === 'boolean' || (seen ?? []).every(({ value }) => (value ?? '').length < 3))) {
     // A number with long values under such a name is a time.
-    const done = flag.kind === 'boolean' ? String(flag === doneFlag) : '1';
+    const done = String(flag.kind === 'boolean' ? flag === doneFlag : Number(flag === doneFlag));
     return allBut(flag, [done], seen, 'this flag tells the rows that were sent.');
   }
 

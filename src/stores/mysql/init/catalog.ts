@@ -71,6 +71,7 @@ export async function readTables(
 
 // biome-ignore format: a kind or two per line
 const kinds: [RegExp, ColumnKind][] = [
+  [/^binary\(16\)$/, 'binaryId'], [/^bit\(1\)$/, 'integer'],
   [/char$|text$/, 'text'], [/binary$|blob$/, 'bytes'], [/^json$/, 'json'], [/^uuid$/, 'uuid'], [/^enum$/, 'enum'],
   [/^(tiny|small|medium|big)?int$/, 'integer'], [/^(decimal|float|double)$/, 'decimal'],
   [/^timestamp$/, 'time'], [/^datetime$/, 'localTime'],
@@ -89,7 +90,7 @@ const unquoted = (text: string): string => text.replace(/'(')|\\(\\)/g, '$1$2');
 
 function shapeOf(stored: StoredColumn, mariadb: boolean): ColumnShape {
   const { column: name, type, declared } = stored;
-  const kind = declared === 'bit(1)' ? 'integer' : (kinds.find(([each]) => each.test(type))?.[1] ?? 'other');
+  const kind = kinds.find(([each]) => each.test(type) || each.test(declared))?.[1] ?? 'other';
   return {
     name,
     kind,
