@@ -175,8 +175,8 @@ export interface Backlog {
   readonly lag: readonly { readonly eventType: string; readonly seconds: number }[];
   /** When the longest of those waits began, in RFC 3339. */
   readonly oldest: string | undefined;
-  /** The oldest snapshot that keeps the database from forgetting settled rows. */
-  readonly oldestSnapshot: { readonly seconds: number; readonly transactions: number };
+  /** The oldest snapshot that keeps the database from forgetting settled rows, where the database shows it. */
+  readonly oldestSnapshot?: { readonly seconds: number; readonly transactions: number };
 }
 
 /** The database refused a write because of some row in it, so that the same write will be refused again. */

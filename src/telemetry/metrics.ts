@@ -102,6 +102,8 @@ export function createMetrics(): Metrics {
         // Oldest last, so that it wins where two types come out as one label.
         for (const type of backlog.lag.toReversed()) lag.set({ event_type: printable(type.eventType) }, type.seconds);
         blocked.set(backlog.blockedAggregates);
+      }
+      if (backlog?.oldestSnapshot) {
         snapshotSeconds.set(backlog.oldestSnapshot.seconds);
         snapshotTransactions.set(backlog.oldestSnapshot.transactions);
       }

@@ -177,8 +177,8 @@ export class DueFinder implements Finder {
 
   private async lookAtWriters(): Promise<Found> {
     this.writersAt = this.clock.now() + tuning.writers.periodMs;
-    const { ids, now } = await this.reads.writers();
-    this.lateCommits.saw(ids, now);
+    const { ids, now, committedFrom } = await this.reads.writers();
+    this.lateCommits.saw(ids, now, committedFrom);
     return nothing;
   }
 

@@ -23,9 +23,9 @@ export class LateCommits {
   }
 
   /** Takes the writers that are open `now`. Any other transaction has ended, and its rows can be seen. */
-  saw(ids: readonly string[], now: number): void {
+  saw(ids: readonly string[], now: number, committedFrom = Number.POSITIVE_INFINITY): void {
     const open = new Map(ids.map((id) => [id, this.writers.get(id) ?? this.lookedAt]));
-    let from = this.lookedAt;
+    let from = Math.min(this.lookedAt, committedFrom);
     for (const [id, since] of this.writers) if (!open.has(id)) from = Math.min(from, since);
     this.stretches.push({ from: { at: Math.max(0, from - tuning.writers.marginMs), tie: 0 }, to: now });
     this.writers = open;

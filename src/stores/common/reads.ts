@@ -30,6 +30,15 @@ export interface LonePage extends DuePage {
   readonly claimed: NonNullable<Due['claimed']>;
 }
 
+/** What a database can tell of late commits: who is writing, or else what has appeared. */
+export interface Writers {
+  /** The open transactions that have written to the table. */
+  readonly ids: readonly string[];
+  /** When the oldest of the rows that were committed since the last call came due. */
+  readonly committedFrom?: number;
+  readonly now: number;
+}
+
 /** What a database must offer for finding work. */
 export interface Reads {
   /** Whether `due` shows an orphan. It does where a claim leaves its row in the index of due rows. */
@@ -46,6 +55,5 @@ export interface Reads {
   unlisted(request: { orphans: boolean; maxHeads: number }): Promise<{ heads: readonly Head[]; orphanFreeMs: number }>;
   /** Makes these aggregates' free heads come due now, so that `due` shows them at its end. */
   dueAnew(aggregateIds: readonly string[]): Promise<void>;
-  /** The open transactions that have written to the table. */
-  writers(): Promise<{ ids: readonly string[]; now: number }>;
+  writers(): Promise<Writers>;
 }

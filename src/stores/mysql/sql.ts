@@ -32,8 +32,8 @@ export function* chunksOf<T>(items: readonly T[], size: number): Generator<T[]> 
 }
 
 /**
- * Names one row or more by primary key. A range would also lock the row behind its end, and MariaDB turns a list of a
+ * Names rows by primary key. A range would also lock the row behind its end, and MariaDB turns a list of a
  * thousand into a join, for which it may read the whole table.
  */
 export const among = (column: string, seqs: readonly Seq[]): string =>
-  `(${Array.from(chunksOf(seqs, 900), (chunk) => `${column} IN (${chunk})`).join(' OR ')})`;
+  `(${Array.from(chunksOf(seqs, 900), (chunk) => `${column} IN (${chunk})`).join(' OR ') || 'FALSE'})`;

@@ -1,11 +1,11 @@
 import type { Driver } from '../../outbox/driver.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
 import { settingsOf } from '../../spec/settings.ts';
+import { createProcess, type Process } from '../common/process.ts';
 import type { Session } from './admin/session.ts';
 import type { Parameters } from './connection/parameters.ts';
 import type { Database } from './pool.ts';
 import type { Queryable } from './queryable.ts';
-import type { Process } from './store/process.ts';
 
 /** The ways to a PostgreSQL, whether it is across the network or in this process. */
 export interface Server {
@@ -32,10 +32,7 @@ export function driverOn(server: Server, resource: OutboxRelay, installation?: s
   let self: Process | undefined;
   return {
     async createStore({ log, onMoved }) {
-      const [{ createStore }, { createProcess }] = [
-        await import('./store/index.ts'),
-        await import('./store/process.ts'),
-      ];
+      const { createStore } = await import('./store/index.ts');
       self = self ? { ...self, mayHaveLeftClaims: true } : createProcess(installation);
       return createStore(resource, server.createPool(settingsOf(resource.spec).statementTimeout, onMoved), log, self);
     },

@@ -2,6 +2,9 @@ import type { Log } from '../../../outbox/log.ts';
 import type { Store } from '../../../outbox/store.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
+import { createOwnership } from '../../common/owner.ts';
+import type { Process } from '../../common/process.ts';
+import { createWatch, type Watch } from '../../common/watch.ts';
 import { sameColumnsCondition, unchangedCondition } from '../assumptions/unchanged.ts';
 import { NumberingFault } from '../assumptions/writes.ts';
 import { isCaptured, notHeldCondition } from '../capture/held.ts';
@@ -10,12 +13,11 @@ import { checkCaptureInstalled } from '../capture/record.ts';
 import { checkFormerTable } from '../former-table.ts';
 import { onPlainColumns } from '../indexed.ts';
 import { checkSchema, migrationMend } from '../schema.ts';
+import { ownerTableOf } from './lease.ts';
+import { handBackLeftClaims } from './left-claims.ts';
 import type { Checked, Outbox } from './outbox.ts';
-import { createOwnership } from './owner.ts';
 import { clientOf, patient } from './patience.ts';
-import { handBackLeftClaims, type Process } from './process.ts';
 import { checkSequence, demandRenumbering } from './sequence.ts';
-import { createWatch, type Watch } from './watch.ts';
 
 /** Checks the table, its owner and its sequence, and knows for how long the result holds. */
 export interface Checks<Operations> extends Pick<Store, 'open' | 'holdLease' | 'conflict' | 'now'> {
@@ -40,7 +42,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
   const { outbox, resource, self, log, operationsOn } = parts;
   const { database, names, ordering, identity } = outbox;
   const client = clientOf(database);
-  const ownership = createOwnership(outbox, resource.spec, log);
+  const ownership = createOwnership(ownerTableOf(outbox), resource.spec, log);
   let clockOffset = Date.now() - performance.now();
   let table = operationsOn({
     ...outbox,

@@ -1,6 +1,7 @@
 import { metadataColumns } from '../../../outbox/columns.ts';
 import type { CanonicalColumns, Row } from '../../../outbox/store.ts';
 import type { Settings } from '../../../spec/settings.ts';
+import { textBeside } from '../../common/row.ts';
 import { type OptionalColumn, optionalValue } from '../optional-columns.ts';
 import { type Checked, microsOf, milliseconds } from './outbox.ts';
 
@@ -90,9 +91,6 @@ export type Returned<First, Second, Third> = [
   routeKey: string | null,
 ];
 
-/** Where `payload` is NOT NULL, a row with bytes has to hold something there. These say nothing. */
-const isPlaceholder = (payload: string | null): boolean => payload === '' || payload === 'null';
-
 export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: string): Row {
   const [, , , bytes, eventId, eventType, occurredAt, correlationId, idempotencyKey, payload, headers] = values;
   const [, , , , , , , , , , , canonical, envelope, attempts, replays, ageMs, spared, neverDue, written] = values;
@@ -107,7 +105,7 @@ export function toRow(values: Returned<unknown, unknown, unknown>, aggregateId: 
     // An ORM writes a blank field as empty text, and events that shared that key would pass for one.
     correlationId: correlationId || shownId,
     idempotencyKey: idempotencyKey || shownId,
-    payload: payloadBytes !== null && isPlaceholder(payload) ? null : payload,
+    payload: textBeside(payload, payloadBytes !== null),
     payloadBytes: payloadBytes === null ? null : Buffer.from(payloadBytes, 'base64'),
     contentType: contentType || null,
     routeTopic,

@@ -5,6 +5,7 @@ import { identityOf } from '../../../spec/identity.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { settingsOf } from '../../../spec/settings.ts';
 import { DueFinder } from '../../common/finder.ts';
+import { createProcess } from '../../common/process.ts';
 import { readBacklog } from '../backlog.ts';
 import { isOwed } from '../capture/cleanup.ts';
 import { watchCapture } from '../capture/health.ts';
@@ -20,10 +21,10 @@ import { releaseLease } from './lease.ts';
 import type { Outbox } from './outbox.ts';
 import { createPardon } from './pardon.ts';
 import { clientOf, pageByPage, patient } from './patience.ts';
-import { createProcess } from './process.ts';
 import { createDueRead, createReads } from './reads.ts';
 import { createReaper } from './reap.ts';
 import { createSettle } from './settle.ts';
+import { createTokens } from './tokens.ts';
 import { pastUnsendable } from './unsendable.ts';
 import { createVanishedCount } from './vanished.ts';
 
@@ -36,7 +37,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     ordering: spec.ordering,
     identity: identityOf(resource, self.installation),
     holder: self.holder,
-    tokens: self.tokens,
+    tokens: createTokens(self.tokenSeed),
   };
   const checks = createChecks({
     outbox,

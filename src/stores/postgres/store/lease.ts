@@ -1,11 +1,9 @@
 import type { OwnerRecord } from '../../../outbox/ownership.ts';
+import { forgetAfterMs, type OwnerTable } from '../../common/owner.ts';
 import { epochMs, ownerRecordColumns } from '../owner-record.ts';
 import { isRecorded } from '../reaped.ts';
 import { milliseconds, type Outbox, rowOf } from './outbox.ts';
 import { lastValue } from './sequence.ts';
-
-/** A process that died is remembered for this long. */
-const forgetAfterMs = 600_000;
 
 /** The list of relays without the process `$1`. */
 const otherRelays = `(
@@ -18,8 +16,14 @@ export interface LeaseState extends OwnerRecord {
   readonly sequence: string;
 }
 
-/** Records that this process runs. With `lease`, it also takes or renews the lease, if the table is its own. */
-export function announce(outbox: Outbox, durationMs: number, { lease }: { lease: boolean }): Promise<LeaseState> {
+export const ownerTableOf = (outbox: Outbox): OwnerTable<LeaseState> => ({
+  identity: outbox.identity,
+  announce: (durationMs, lease) => announce(outbox, durationMs, lease),
+  replaceOwner: (seen, handover) => replaceOwner(outbox, seen, handover),
+  releaseLease: () => releaseLease(outbox),
+});
+
+function announce(outbox: Outbox, durationMs: number, lease: boolean): Promise<LeaseState> {
   const { database, names, identity, holder } = outbox;
   const until = `now() + ${milliseconds('$2')}`;
   const takes = `$7 AND (owner, installation, stream) = ($3, $4, $5)
@@ -43,4 +47,19 @@ export async function releaseLease({ database, names, holder }: Outbox): Promise
   const text = `
     UPDATE ${names.state} SET relays = ${otherRelays}, lease_holder = nullif(lease_holder, $1)`;
   await database.transaction([{ text, values: [holder] }], 1000);
+}
+
+async function replaceOwner(outbox: Outbox, seen: OwnerRecord, handover: boolean): Promise<boolean> {
+  const { database, names, identity } = outbox;
+  const text = `
+    UPDATE ${names.state}
+    SET owner = $1, installation = $2, stream = $3, handovers = handovers + $4, lease_holder = NULL
+    WHERE (owner, installation, stream, handovers) IS NOT DISTINCT FROM ($5, $6, $7, $8)
+    RETURNING 1`;
+  const values = [
+    ...[identity.owner, identity.installation, identity.stream, Number(handover)],
+    ...[seen.owner, seen.installation, seen.stream, seen.handovers],
+  ];
+  const [replaced] = await database.transaction([{ text, values }]);
+  return replaced?.length === 1;
 }

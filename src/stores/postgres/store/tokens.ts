@@ -7,8 +7,8 @@ export interface Tokens {
 }
 
 /** They are UUIDs of version 8. The table refuses any other the claim of a row that uses an optional column. */
-export function createTokens(): Tokens {
-  const prefix = randomUUID().slice(0, 13);
+export function createTokens(seed: string): Tokens {
+  const prefix = seed.slice(0, 13);
   return { prefix, next: () => `${prefix}-8${randomUUID().slice(15)}` };
 }
 

@@ -1,4 +1,4 @@
-import { SchemaFault } from '../../../outbox/driver.ts';
+import { SchemaFault } from '../../outbox/driver.ts';
 
 /** Keeps what the last check of the table found, and stops the relay's work while that is a fault. */
 export interface Watch<Schema> {
