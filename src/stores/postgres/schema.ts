@@ -1,5 +1,5 @@
 import { SchemaFault, type TableInfo } from '../../outbox/driver.ts';
-import { api, type OutboxRelay } from '../../spec/schema.ts';
+import { api } from '../../spec/schema.ts';
 import { type Catalog, readCatalog } from './assumptions/catalog.ts';
 import { columnFault, kindFault } from './assumptions/shape.ts';
 import { checkReplicaIdentity, orderFaults, updateFaults } from './assumptions/writes.ts';
@@ -24,19 +24,6 @@ export interface Schema {
 
 export function tableInfo(names: Names, { version, adopted }: Schema): TableInfo {
   return { name: names.table, schemaVersion: version, adopted };
-}
-
-/** How to get this resource's table migrated. */
-export function migrationMend({ metadata, spec }: OutboxRelay): string {
-  const { migrations, migrationUrlSecretRef } = spec.database;
-  if (migrations === 'External') return "outbox-relay migrate --print  # and run that SQL as the table's owner";
-  if (!migrationUrlSecretRef) return 'outbox-relay migrate';
-  // A relay pod is not given that Secret, but the operator's Job is.
-  const resource = `${metadata.name}${metadata.namespace ? ` -n ${metadata.namespace}` : ''}`;
-  return (
-    `kubectl annotate outboxrelay ${resource} ${api.group}/migrate="$(date +%s)" --overwrite` +
-    `  # or, where Secret "${migrationUrlSecretRef.name}" can be read: outbox-relay migrate`
-  );
 }
 
 const anyMigrationMend =
