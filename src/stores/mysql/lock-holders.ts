@@ -1,6 +1,9 @@
+import { errorNumber } from './errors.ts';
 import type { Names } from './names.ts';
 import type { Queryable } from './server.ts';
 import { literal } from './sql.ts';
+
+export const isLockedOut = (error: unknown): boolean => [1205, 1213].includes(errorNumber(error) ?? 0);
 
 export interface Holder {
   readonly id: number;

@@ -4,12 +4,13 @@ import { loggingFault } from './assumptions/settings.ts';
 import { errorNumber } from './errors.ts';
 import type { Names } from './names.ts';
 import type { Queryable } from './server.ts';
+import { literal } from './sql.ts';
 
 /** Each includes the one before it. */
 export type Access = 'read' | 'write' | 'reap';
 
 /** A read-only server, and one that logs statements, refuse a write only after they have checked the right. */
-const refusesWrites = (error: unknown): boolean => [1290, 1665, 1792, 1836].includes(errorNumber(error) ?? 0);
+export const refusesWrites = (error: unknown): boolean => [1290, 1665, 1792, 1836].includes(errorNumber(error) ?? 0);
 
 /**
  * The GRANT statements that the session's account needs, with no semicolons. Rights can come through roles and
@@ -49,4 +50,22 @@ export async function checkRights(client: Queryable, names: Names, access: Acces
   }
   const fault = access !== 'read' && (await loggingFault(client));
   if (fault) throw fault;
+}
+
+/**
+ * Whether the account has the right TRIGGER on the table. No statement tries that right without locking the table, so
+ * this reads the grants, with those of the active roles. Nothing is refused on its word.
+ */
+export async function seesTriggers(client: Queryable, names: Names): Promise<boolean> {
+  const name = '(\\*|`(?:[^`]|``)*`)';
+  const grant = new RegExp(`^GRANT [^\`]*\\b(?:ALL PRIVILEGES|TRIGGER)\\b.*? ON ${name}\\.${name} TO `, 's');
+  const matches = (value: string, quoted: string): string =>
+    quoted === '*' ? 'true' : `${value} LIKE ${literal(quoted.slice(1, -1).replaceAll('``', '`'))} ESCAPE ${literal('\\')}`;
+  for (const row of await client.query('SHOW GRANTS')) {
+    const [, schema, table] = grant.exec(`${Object.values(row)[0]}`) ?? [];
+    if (!schema || !table) continue;
+    const covers = `${matches(`CONVERT(${names.schemaValue} USING utf8mb4)`, schema)} AND ${matches(literal(names.bareTable), table)}`;
+    if ((await client.query(`SELECT 1 FROM DUAL WHERE ${covers}`)).length > 0) return true;
+  }
+  return false;
 }

@@ -8,7 +8,6 @@ import {
   type Comparison,
   checkFaults,
   columnFault,
-  dueIndex,
   foreignKeyFaults,
   indexFaults,
   kindFault,
@@ -24,8 +23,6 @@ import { now } from './sql.ts';
 export const requiredVersion = 1;
 
 export interface Schema extends TableInfo {
-  /** Without it a relay still runs, so no statement may name it then. */
-  readonly hasDueIndex: boolean;
   readonly definition: string;
   readonly triggers: readonly Trigger[];
 }
@@ -42,14 +39,12 @@ export interface Inspected extends Comparison {
 /** Throws a SchemaFault unless a relay with the rights could work on the table. It needs only SELECT. */
 export async function checkSchema(client: Queryable, flavour: Flavour, resource: OutboxRelay): Promise<Schema> {
   const table = await inspectTable(client, flavour, resource);
-  const indexes = indexFaults(table);
-  const needed = indexes.find(({ index }) => index !== dueIndex);
-  if (needed) throw new SchemaFault('IndexUnusable', needed.problem, `${needed.sql};`);
-  const hasDueIndex = indexes.length === 0;
-  const fault = writeFaults(table, resource)[0] ?? (hasDueIndex && (await undatedFault(client, table.names)));
+  const [index] = indexFaults(table);
+  if (index) throw new SchemaFault('IndexUnusable', index.problem, `${index.sql};`);
+  const fault = writeFaults(table, resource)[0] ?? (await undatedFault(client, table.names));
   if (fault) throw fault;
   const { name, version, actual, triggers } = table;
-  return { name, schemaVersion: version, adopted: false, hasDueIndex, definition: actual.text, triggers };
+  return { name, schemaVersion: version, adopted: false, definition: actual.text, triggers };
 }
 
 export const notOurs = ({ table }: Names): SchemaFault =>

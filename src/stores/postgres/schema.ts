@@ -10,6 +10,8 @@ import { type OptionalColumns, readOptionalColumns } from './optional-columns.ts
 import type { Ordering, Queryable } from './queryable.ts';
 import { hiddenRows, missingGrants, missingSchemaGrant, type Right, relayRights } from './rights.ts';
 
+export { migrationMend } from '../common/migration-mend.ts';
+
 /** The number of the last migration that this relay needs. Later ones only add, so it runs on those too. */
 export const requiredVersion = 7;
 

@@ -42,11 +42,11 @@ export function parseDefinition(sql: string, flavour?: Flavour): Definition {
 const isRun = (comment: string, { mariadb, version }: Flavour): boolean =>
   comment.startsWith('/*M') ? mariadb : !mariadb && version >= Number(comment.slice('/*!'.length));
 
-/** Servers differ in their parentheses, and in whether they give a string's character set. */
+/** Servers differ in their parentheses, in their name for LENGTH, and in whether they give a string's character set. */
 const wordsOf = (part: readonly string[]): string[] =>
   part
     .filter((token, index) => !/^[\s(),]+$/.test(token) && !(token[0] === '_' && part[index + 1]?.[0] === "'"))
-    .map((token) => (token[0] === "'" || token[0] === '`' ? token : token.toLowerCase()));
+    .map((token) => (token[0] === "'" || token[0] === '`' ? token : token.toLowerCase().replace('octet_length', 'length')));
 
 const unquote = (word: string): string => (word[0] === '`' ? word.slice(1, -1).replaceAll('``', '`') : word);
 

@@ -61,16 +61,6 @@ function serves(form: string, wanted: string): boolean {
   return has >= needs && form.replace(width, 'varchar') === wanted.replace(width, 'varchar');
 }
 
-/** The one index that a relay can do without. */
-export const dueIndex = 'relay_due';
-
-const withoutIndex: Readonly<Record<string, string>> = {
-  PRIMARY: 'a claim cannot lock just its own rows',
-  relay_event: 'one outcome could mark two events',
-  relay_head: 'each claim would read the whole table',
-  [dueIndex]: 'every poll, the reaper and the gauges read the whole table',
-};
-
 export interface IndexFault {
   readonly index: string;
   readonly problem: string;
@@ -83,13 +73,12 @@ export function indexFaults({ name, actual, expected }: Comparison): IndexFault[
     const index = findPart(actual, wanted);
     if (index?.form === wanted.form) return [];
     const state = index ? `has been changed to ${index.sql}` : 'is missing';
-    const harm = withoutIndex[wanted.name] ?? 'the relay reads more than it should';
     const drop = index ? `DROP KEY ${quote(index.name)}, ` : '';
     // Given its old columns, MySQL would take the index for the same one, and leave it hidden.
     const show = { invisible: 'VISIBLE', ignored: 'NOT IGNORED' }[index?.form.replace(`${wanted.form} `, '') ?? ''];
     return {
       index: wanted.name,
-      problem: `index ${wanted.name} of ${name} ${state}, so ${harm}`,
+      problem: `index ${wanted.name} of ${name} ${state}, and no relay runs without it`,
       sql: `ALTER TABLE ${name} ${show ? `ALTER INDEX ${wanted.name} ${show}` : `${drop}ADD ${wanted.sql}`}, LOCK = NONE`,
     };
   });

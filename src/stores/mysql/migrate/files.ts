@@ -1,13 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { canonicalColumns } from '../../../outbox/columns.ts';
-import type { RelaySpec } from '../../../spec/schema.ts';
 import type { Names } from '../names.ts';
-import { orderColumns } from '../order.ts';
+import { type Ordering, orderColumns } from '../order.ts';
 import { literal, quote } from '../sql.ts';
 
 export interface Target {
   readonly names: Names;
-  readonly ordering: RelaySpec['ordering'];
+  readonly ordering: Ordering;
 }
 
 /** One statement, with no semicolon at its end. */

@@ -1,4 +1,5 @@
-import { describeDatabaseError, errorNumber } from '../errors.ts';
+import { messageOf } from '../../../spec/errors.ts';
+import { errorNumber } from '../errors.ts';
 import type { Session } from '../server.ts';
 import type { StepOptions } from './steps.ts';
 
@@ -15,7 +16,7 @@ export async function grantToRelay(session: Session, account: string, { names, o
       () => onProgress?.(`granted ${rights} to ${account}`),
       (error) => {
         if (errorNumber(error) === undefined) throw error;
-        onProgress?.(`could not grant ${rights} to ${account}: ${describeDatabaseError(error)}`);
+        onProgress?.(`could not grant ${rights} to ${account}: ${messageOf(error)}`);
       },
     );
   }

@@ -3,7 +3,7 @@ import type { Migrator } from '../../../outbox/migrator.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { readAccount } from '../assumptions/catalog.ts';
 import { loggingFault, readOnlyFault, versionFault } from '../assumptions/settings.ts';
-import { checkCaptureInstalled } from '../capture/health.ts';
+import { checkCaptureMatches } from '../capture/health.ts';
 import { checkCapture, installCapture, removalScript, removeCapture } from '../capture/index.ts';
 import { checkFormerTable, readUrlDatabase } from '../former-table.ts';
 import { namesOf } from '../names.ts';
@@ -54,7 +54,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
 
   async function checkTable(session: Session): Promise<TableInfo> {
     const { name, schemaVersion, adopted } = await checkSchema(session, session.flavour, resource);
-    await checkCaptureInstalled(session, resource);
+    await checkCaptureMatches(session, resource);
     return { name, schemaVersion, adopted };
   }
 
@@ -79,11 +79,10 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
       if (missing.length > 0) await grantToRelay(session, relay.account, options);
     }
     await look(() => checkSchema(session, session.flavour, resource));
-    if (capture) await installCapture(session, resource, options);
+    await installCapture(session, resource, options);
   }
 
   return {
-    dialect: 'mysql',
     script: () => printMigrations(resource),
     removalScript: () => removalScript(resource),
     async migrate({ onProgress } = {}) {

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseFault } from '../../../outbox/driver.ts';
 import { MigrationRefused } from '../../../outbox/migrator.ts';
+import { messageOf } from '../../../spec/errors.ts';
 import { isDenied } from '../assumptions/catalog.ts';
-import { describeDatabaseError, errorNumber } from '../errors.ts';
-import { describeHolder, findHolders } from '../lock-holders.ts';
+import { errorNumber } from '../errors.ts';
+import { describeHolder, findHolders, isLockedOut } from '../lock-holders.ts';
 import { lockName, type Names } from '../names.ts';
 import type { Session } from '../server.ts';
 import type { Step } from './files.ts';
@@ -27,8 +28,6 @@ export async function takeTurn(session: Session, { names, onProgress }: StepOpti
     if (tries === 0) onProgress?.('waiting for another migration of this table');
   }
 }
-
-export const isLockedOut = (error: unknown): boolean => [1205, 1213].includes(errorNumber(error) ?? 0);
 
 /** Does the work again for as long as it is the table's lock that stops it. */
 export async function patiently<T>(
@@ -58,9 +57,9 @@ export async function patiently<T>(
 export async function runStep(session: Session, { title, sql }: Step, options: StepOptions): Promise<void> {
   await patiently(session, options, title, () => session.query(sql)).catch((error) => {
     if (errorNumber(error) === undefined) throw error;
-    const message = `could not ${title}: ${describeDatabaseError(error)}`;
+    const message = `could not ${title}: ${messageOf(error)}`;
     if (!isDenied(error)) throw new DatabaseFault('StatementFailed', message, { cause: error });
-    const mend = 'Grant that right, or set database.migrationUrlSecretRef to the URL of a user that has it';
-    throw new MigrationRefused('Unsuitable', `${message}. ${mend}`, { cause: error });
+    const mend = 'or set database.migrationUrlSecretRef to the URL of a user that has the right';
+    throw new MigrationRefused('Unsuitable', `${message}, ${mend}`, { cause: error });
   });
 }
