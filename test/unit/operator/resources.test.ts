@@ -113,3 +113,11 @@ test("pod settings add to the operator's own, and cannot replace them", () => {
     expect(spec.securityContext).toMatchObject({ runAsNonRoot: true, fsGroup: 7 });
   }
 });
+
+test("a relay's /tmp is writable, and may be the user's own", () => {
+  const mountsOf = (spec) =>
+    build(spec).deployment.spec.template.spec.containers[0].volumeMounts.filter(({ readOnly }) => !readOnly);
+  const own = { name: 'mine', mountPath: '/tmp/' };
+  expect(mountsOf({})).toEqual([{ name: 'outbox-tmp', mountPath: '/tmp' }]);
+  expect(mountsOf({ pod: { volumeMounts: [own] } })).toEqual([own]);
+});
