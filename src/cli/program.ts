@@ -49,6 +49,7 @@ export function createProgram(): Command {
   withManifest(program.command('migrate'))
     .description('create the outbox table, or on PostgreSQL adopt the one that is there, and install its capture')
     .option('--print', 'print the SQL instead of running it; needs no database')
+    .addOption(new Option('--dialect <name>', "with --print, whose SQL to print (default: the URL's, or else postgres)").choices(['postgres', 'mysql']))
     .option('--check', 'change nothing, and fail unless a relay could run on the table')
     .addOption(
       new Option('--remove-capture', "take the capture's triggers off the application's table").conflicts('check'),
@@ -61,7 +62,7 @@ export function createProgram(): Command {
     )
     .addHelpText(
       'after',
-      examples('outbox-relay migrate -f orders.yaml', 'outbox-relay migrate -f orders.yaml --print'),
+      examples('outbox-relay migrate -f orders.yaml', 'outbox-relay migrate -f orders.yaml --print', 'outbox-relay migrate -f orders.yaml --print --dialect mysql'),
     )
     .action(async (options) => (await import('./migrate.ts')).migrate(options));
 
