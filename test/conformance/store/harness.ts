@@ -66,6 +66,12 @@ export interface TestOutbox extends Writer {
 
 export interface Harness {
   readonly origin: 'created' | 'adopted';
+  /** Whether a store refuses a table that lacks any of its indexes, and not only the claim's. */
+  readonly needsEveryIndex: boolean;
+  /** The time by which the reaper goes through the retained rows. */
+  readonly reapsInOrderOf: 'occurrence' | 'age';
+  /** A claim's token that no store has given. */
+  newToken(): string;
   /** An empty, migrated outbox, which is dropped when the test ends. `spec` is as in a Variant. */
   createOutbox(spec?: Record<string, unknown>): Promise<TestOutbox>;
   /** The same before its first migration: no table, or an application's own. */

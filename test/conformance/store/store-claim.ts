@@ -1,11 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Harness } from './harness.ts';
 import { ago, everyReplicaClaims, hour, idsOf, request, written } from './requests.ts';
 
 const aggregates = ['a', 'b', 'c'];
-const own = randomUUID();
 const rare = (odds) => fc.nat(odds - 1).map((n) => n === odds - 1);
 const anyRow = fc.record({
   aggregate: fc.constantFrom(...aggregates),
@@ -16,7 +14,7 @@ const anyRow = fc.record({
   ours: fc.boolean(),
   day: fc.integer({ min: 1, max: 3 }),
 });
-const anyRequest = fc.record({ maxRows: fc.integer({ min: 1, max: 6 }), behind: fc.constantFrom([], [own]) });
+const anyRequest = (own) => fc.record({ maxRows: fc.integer({ min: 1, max: 6 }), behind: fc.constantFrom([], [own]) });
 
 /** What the claim should take, and the row that it should name as the next, worked out the slow and plain way. */
 function model(rows, ordering, { aggregateId, maxRows, behind }) {
@@ -36,15 +34,16 @@ function model(rows, ordering, { aggregateId, maxRows, behind }) {
   return { ids: run.map(({ id }) => id), next: run.length > 0 && isDue(next) ? next.id : undefined };
 }
 
-export default function claimCases({ createOutbox }: Harness) {
+export default function claimCases({ createOutbox, newToken }: Harness) {
   test.each(['Insertion', 'OccurredAt'])(
     'a claim takes exactly the due, unlocked run at each head (%s)',
     async (ordering) => {
       const outbox = await createOutbox({ ordering, ...everyReplicaClaims });
       const store = await outbox.openStore();
+      const own = newToken();
       const cases = [
         fc.array(anyRow, { maxLength: 24, size: 'max' }),
-        fc.array(anyRequest, { minLength: 3, maxLength: 3 }),
+        fc.array(anyRequest(own), { minLength: 3, maxLength: 3 }),
       ];
 
       const property = fc.asyncProperty(...cases, async (generated, limits) => {

@@ -27,7 +27,7 @@ const overlooked = (store, front, aggregateId) =>
     return named(found.heads).includes(aggregateId) && found;
   });
 
-export default function findCases({ createOutbox }: Harness) {
+export default function findCases({ createOutbox, needsEveryIndex }: Harness) {
   async function open() {
     const outbox = await createOutbox(everyReplicaClaims);
     return { outbox, store: await outbox.openStore() };
@@ -75,7 +75,7 @@ export default function findCases({ createOutbox }: Harness) {
     expect((await readAll(await outbox.openStore())).heads).toEqual([]);
   });
 
-  test.each([[[]], [['dueIndexDropped']]])(
+  test.each(needsEveryIndex ? [[[]]] : [[[]], [['dueIndexDropped']]])(
     'thousands that came due at one moment are all found %j',
     async (damages) => {
       const outbox = await createOutbox(everyReplicaClaims);

@@ -4,7 +4,7 @@ import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
 import { ago, hour, reap, written } from './requests.ts';
 
-export default function leaderCases({ createOutbox }: Harness) {
+export default function leaderCases({ createOutbox, reapsInOrderOf }: Harness) {
   test('the lease has one holder, until it is released or runs out', async () => {
     const outbox = await createOutbox();
     const [one, other] = [await outbox.openStore(), await outbox.openStore()];
@@ -60,7 +60,7 @@ export default function leaderCases({ createOutbox }: Harness) {
     await outbox.insert(rows('g', { occurred_at, published_at: old }));
     await outbox.add('last', { status: 'PUBLISHED', occurred_at: old, published_at: old });
     const batches = await Array.fromAsync((await outbox.openStore()).reap(hour));
-    expect(batches.filter((size) => size > 0)).toEqual([2000, 100, 1]);
+    expect(batches.filter((size) => size > 0)).toEqual(reapsInOrderOf === 'age' ? [2000, 101] : [2000, 100, 1]);
   });
 
   test('the backlog counts each status, the blocked aggregates and the lag', async () => {

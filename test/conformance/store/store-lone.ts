@@ -67,8 +67,12 @@ export default function loneCases({ createOutbox }: Harness) {
     await outbox.add('a1 b1 c1', moment);
     await outbox.lock('a1', 'b1');
     let due = { upTo: beginning };
-    for (let reads = 0; reads < 3 && !due.end; reads++) due = await store.findDue(due.upTo, { ...ample, maxRows: 2 });
-    expect([due.end, named(due).includes('c')]).toEqual([true, true]);
+    const found = [];
+    for (let reads = 0; reads < 3 && !due.end; reads++) {
+      due = await store.findDue(due.upTo, { ...ample, maxRows: 2 });
+      found.push(...named(due), ...claimedIds(due).map(([aggregate]) => aggregate));
+    }
+    expect([due.end, found.includes('c')]).toEqual([true, true]);
   });
 
   test('reads that race claim each lone event once', async () => {

@@ -5,6 +5,7 @@ import { createOwnership } from '../../common/owner.ts';
 import type { Process } from '../../common/process.ts';
 import { createWatch, type Watch } from '../../common/watch.ts';
 import { checkCaptureInstalled } from '../capture/health.ts';
+import { checkFormerTable } from '../former-table.ts';
 import { checkRights } from '../rights.ts';
 import { checkSchema } from '../schema.ts';
 import { chunksOf, type Seq } from '../sql.ts';
@@ -29,6 +30,7 @@ export function createChecks(outbox: Outbox, resource: OutboxRelay, self: Proces
 
   const check = patient(settings.statementTimeout, async (timeoutMs) => {
     const { losses } = database;
+    if (!ownership.hasStarted()) await checkFormerTable(database, resource, outbox.identity.installation);
     const { schemaVersion, adopted } = await watch.inspect();
     if (!ownership.hasStarted()) await checkCaptureInstalled(database, resource);
     clockOffset = (await ownership.check()).now - performance.now();

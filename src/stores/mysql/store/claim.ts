@@ -5,7 +5,7 @@ import type { Result, Statement } from '../server.ts';
 import { bytes, chunksOf, microsOf, type Seq } from '../sql.ts';
 import type { Micros } from './claimed-row.ts';
 import type { InFlight } from './in-flight.ts';
-import { isDue, type Outbox } from './outbox.ts';
+import { groupBy, isDue, type Outbox } from './outbox.ts';
 import { asArrays, type Choice, type Permit, permitOf, permits, type Queued, take } from './take.ts';
 import { isPast } from './tokens.ts';
 
@@ -57,7 +57,7 @@ export async function claimRuns(
     if (budget.bytes <= 0) break;
     const results = await outbox.database.batch([queuesOf(outbox, chunk), ...(permit ? [] : [permitOf(outbox)])]);
     permit ??= results[1]?.rows[0] as Permit;
-    const queues = Map.groupBy((results[0] as Result).rows as Waiting[], ([n]) => n);
+    const queues = groupBy((results[0] as Result).rows as Waiting[], ([n]) => n);
     for (const [n, request] of chunk.entries()) {
       if (budget.bytes > 0) choices.push(choose(request, queues.get(n) ?? [], permit, budget));
     }

@@ -26,6 +26,7 @@ const always = [
 const labels = 'captured_id event_type correlation_id idempotency_key payload_content_type route_topic route_key'.split(' ');
 const content = ['headers, IF(envelope_bytes IS NULL, payload, NULL) AS payload, payload_bytes, envelope_bytes'];
 
+export const textColumns = ['event_id', ...labels, 'headers', 'payload', ...metadataColumns];
 export const wholeRow = [...always, ...labels, ...content, ...metadataColumns].join(', ');
 export const rowCutShort = [...always, ...labels.map((column) => `LEFT(${column}, 200)`), 'NULL, NULL, NULL, NULL'].join(', ');
 
@@ -105,7 +106,7 @@ export function toRow(values: Selected, aggregateId: string, nowMicros: number):
 
 /** What routes a row, cut short to bound it. */
 export const routedBy = (row: string): string =>
-  ['event_type', 'logical_destination', 'route_topic', 'route_key'].map((name) => `LEFT(${row}.${name}, 1000)`).join(', ');
+  ['event_type', 'logical_destination', 'route_topic', 'route_key'].map((name) => `LEFT(${row}.${name}, 1000) AS ${name}`).join(', ');
 
 /** Given a row of a result that ends with `routedBy`. */
 export function toRouting(values: readonly unknown[]): Routing {

@@ -4,8 +4,9 @@ import type { Result, Statement } from '../server.ts';
 import { among, microsOf, now, type Seq, timeOf } from '../sql.ts';
 import { routedBy, toRouting } from './claimed-row.ts';
 import type { InFlight } from './in-flight.ts';
-import { byDue, byKey, isDue, type Outbox, ofFirst } from './outbox.ts';
+import { byDue, byKey, groupBy, isDue, type Outbox, ofFirst } from './outbox.ts';
 import { asArrays, type Choice, type Permit, permitOf, permits, take } from './take.ts';
+import { buryUnsendable } from './unsendable.ts';
 
 /** A place's `tie` is a `relay_seq`, moved up so that a backfill's negative ones count from 0 too. */
 const tieOffset = 2 ** 52;
@@ -40,7 +41,7 @@ async function freeHeads(
 ): Promise<Pick<DuePage, 'heads' | 'headsFirst'>> {
   if (rows.length === 0) return { heads: [], headsFirst: 0 };
   const { database, names, tokens } = outbox;
-  const groups = [...Map.groupBy(rows, (row) => row[2]).values()] as [Listed, ...Listed[]][];
+  const groups = [...groupBy(rows, (row) => row[2]).values()] as [Listed, ...Listed[]][];
   const notOurs = `(s.status = 'IN_FLIGHT' AND s.next_attempt_at > ${now} AND ${tokens.isOwn('s.claim_token')}) IS NOT TRUE`;
   const [found] = await database.batch([
     asArrays(`
@@ -70,6 +71,7 @@ export async function readDue(outbox: Outbox, request: DueRequest): Promise<DueP
   const statements = [clock, dueRows(outbox, request, check ? '' : `, ${routedBy('e')}`)];
   const [time, page] = (await outbox.database.batch(statements)) as [Result, Result];
   const rows = page.rows as Listed[];
+  await buryUnsendable(outbox.database, outbox, rows, ['aggregate_id']);
   const asHead = (row: Listed): Head => {
     const since = timeIn(row, from);
     return { aggregateId: row[2], ...toRouting(row), since, until: since, rows: 1 };
@@ -86,6 +88,7 @@ export async function claimLone(outbox: Outbox, inFlight: InFlight, request: Lon
   const [permitted, page] = (await outbox.database.batch(statements)) as [Result, Result];
   const permit = permitted.rows[0] as Permit;
   const rows = page.rows as Listed<[bytes: number, hasSibling: number]>[];
+  await buryUnsendable(outbox.database, outbox, rows, ['aggregate_id']);
 
   const [choices, left] = [[], []] as [Choice[], Listed[]];
   let [lone, spent] = [0, 0];

@@ -39,6 +39,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     identity: identityOf(resource, self.installation),
     holder: self.holder,
     tokens: createTokens(self.tokenSeed),
+    log,
     heldFrom: capture.heldFrom,
   };
   const { watch, refresh, ...checks } = createChecks(outbox, resource, self, log);

@@ -1,3 +1,4 @@
+import type { Log } from '../../../outbox/log.ts';
 import type { Identity } from '../../../spec/identity.ts';
 import type { Settings } from '../../../spec/settings.ts';
 import { patienceWith } from '../../common/patience.ts';
@@ -17,6 +18,7 @@ export interface Outbox {
   /** This process, as the lease names it. */
   readonly holder: string;
   readonly tokens: Tokens;
+  readonly log: Log;
   /** SQL for the `relay_seq` from which on a capture holds back every row, or for NULL. */
   readonly heldFrom: string;
 }
@@ -49,6 +51,15 @@ export const isOwner = ({ owner, installation, stream }: Identity): string =>
 export function guardOf({ names, identity, holder, settings }: Outbox): string {
   const leads = settings.singleInstance ? ` AND lease_holder = ${literal(holder)} AND lease_expires_at > ${now}` : '';
   return `(SELECT ${isOwner(identity)}${leads} FROM ${names.state})`;
+}
+
+export function groupBy<Key, Item>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
 }
 
 export const patient = patienceWith(TimedOut);

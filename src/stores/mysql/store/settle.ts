@@ -2,7 +2,7 @@ import { type Failure, RowsLocked, type Settlement } from '../../../outbox/store
 import { LockTimedOut, type Queryable } from '../server.ts';
 import { among, bytes, chunksOf, literal, now, type Seq } from '../sql.ts';
 import type { InFlight } from './in-flight.ts';
-import { byKey, type Outbox, pastDeadlocks, updateOf } from './outbox.ts';
+import { byKey, groupBy, type Outbox, pastDeadlocks, updateOf } from './outbox.ts';
 import { lockingOf } from './row-locks.ts';
 
 /** Their causes must fit the smallest `max_allowed_packet`. */
@@ -30,16 +30,16 @@ async function write(
   settlements: readonly Settlement[],
   seqs: Seqs,
 ): Promise<number> {
-  const { PUBLISHED = [], PENDING = [], FAILED = [], DEAD = [] } = Object.groupBy(settlements, ({ status }) => status);
+  const byStatus = groupBy(settlements, ({ status }) => (status === 'DEAD' ? 'FAILED' : status));
   let matched = 0;
-  async function update(some: readonly Settlement[], assignments: (keys: Seq[]) => string): Promise<void> {
-    if (some.length === 0) return;
+  async function update(some: Settlement[] | undefined, assignments: (keys: Seq[]) => string): Promise<void> {
+    if (!some) return;
     const keys = some.map(({ eventId }) => seqs.get(eventId) as Seq);
     matched += await client.change(updateOf(names, keys, `claim_token = 0, ${assignments(keys)}`, isOurs));
   }
-  await update(PUBLISHED, () => published);
-  await update(PENDING, () => handedBack);
-  for (const some of chunksOf([...FAILED, ...DEAD] as Failure[], failuresPerStatement)) {
+  await update(byStatus.get('PUBLISHED'), () => published);
+  await update(byStatus.get('PENDING'), () => handedBack);
+  for (const some of chunksOf((byStatus.get('FAILED') ?? []) as Failure[], failuresPerStatement)) {
     await update(some, (keys) => failed(some, keys));
   }
   return matched;

@@ -9,6 +9,7 @@ import {
   routedBy,
   rowCutShort,
   type Selected,
+  textColumns,
   toRouting,
   toRow,
   wholeRow,
@@ -17,6 +18,7 @@ import type { InFlight } from './in-flight.ts';
 import { byKey, guardOf, isDue, type Outbox, ofFirst, pastDeadlocks, updateOf } from './outbox.ts';
 import { lockingOf } from './row-locks.ts';
 import { isPast } from './tokens.ts';
+import { buryUnsendable } from './unsendable.ts';
 
 export interface Queued {
   readonly seq: Seq;
@@ -121,16 +123,19 @@ async function lockAndLook(
 
   const results = await transaction.batch([
     ...locks.map(asArrays),
-    overtakenOf(outbox, choices, behind),
+    // In this order, a row that a capture mends meanwhile either still holds the claim back, or is seen in its aggregate.
     permitOf(outbox),
+    overtakenOf(outbox, choices, behind),
   ]);
-  const [overtaken, permit] = results.splice(-2) as [Result, Result];
+  const [permit, overtaken] = results.splice(-2) as [Result, Result];
   const held = new Map<Seq, Selected>();
   for (const { rows } of results) {
     for (const values of rows as Selected[]) held.set(values[0], values);
     // The driver's objects may have grown old while they waited, and would then keep these alive until a full collection.
     rows.length = 0;
   }
+  const whole = [...held.values()].filter((values) => values[1] <= maxEventBytes);
+  for (const seq of await buryUnsendable(transaction, outbox, whole, textColumns)) held.delete(seq);
   return { held, overtaken: new Set(overtaken.rows.flat() as Seq[]), permit: permit.rows[0] as Permit };
 }
 

@@ -62,7 +62,7 @@ export class Vanished {
     const watched = [...waiting.values(), ...dead, ...oldestPublished];
     const [found, state] = (await database.batch([
       asArrays(`SELECT relay_seq FROM ${byKey(names)} WHERE ${among('relay_seq', watched)}`),
-      asArrays(`SELECT reaped_through >= ${timeOf(at)}, relays FROM ${names.state}`),
+      asArrays(`SELECT reaped_through >= ${timeOf(at)} AS reaped, relays FROM ${names.state}`),
     ])) as [Result, Result];
     const [reaped, relays] = state.rows[0] as [number | null, string | null];
     if (reaped) return 0;

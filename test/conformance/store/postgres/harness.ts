@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { fileCredentials } from '../../../../src/cli/credentials.ts';
 import { readManifest } from '../../../../src/cli/manifest.ts';
@@ -13,6 +14,9 @@ const silent = { info() {}, warn() {}, error() {} };
 
 export const postgresHarness = (origin: Harness['origin']): Harness => ({
   origin,
+  needsEveryIndex: false,
+  reapsInOrderOf: 'occurrence',
+  newToken: randomUUID,
   createOutbox: async (spec = {}) => testOutbox(await outboxThatWas(origin, spec)),
   createUnmigrated: async () => testOutbox(await outboxThatWas(origin, {}, undefined, { migrate: false })),
 });
