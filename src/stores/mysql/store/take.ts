@@ -64,11 +64,11 @@ export async function take(
   const turn = (await database.flavour()).skipLocked ? {} : { lock: lockName(names, 'claim') };
 
   async function work(transaction: Transaction): Promise<ClaimedRun[]> {
-    const { held, overtaken, permit } = await lockAndLook(transaction, outbox, choices, behind);
+    const { held, unbroken, permit } = await lockAndLook(transaction, outbox, choices, behind);
     const seqs = new Map<string, Seq>();
     const followers = new Map<Seq, { next: ClaimedRun['next'] }>();
     const runs = choices.map(({ aggregateId, rows: chosen, next }) => {
-      if (overtaken.has(chosen.at(-1)?.seq)) return nothing;
+      if (!unbroken.has(chosen.at(-1)?.seq)) return nothing;
       const cut = chosen.findIndex(({ seq }) => !held.has(seq) || !permits(permit, seq));
       const rows = (cut < 0 ? chosen : chosen.slice(0, cut)).map(({ seq }): Row => {
         const row = toRow(held.get(seq) as Selected, aggregateId, permit[2]);
@@ -103,8 +103,8 @@ const followersOf = ({ names }: Outbox, seqs: readonly Seq[]): Statement =>
 
 interface Look {
   readonly held: ReadonlyMap<Seq, Selected>;
-  /** The last chosen rows of the aggregates in which another has come before. */
-  readonly overtaken: ReadonlySet<Seq | undefined>;
+  /** Each run's last row, unless one that was not chosen has come before it. */
+  readonly unbroken: ReadonlySet<Seq | undefined>;
   readonly permit: Permit;
 }
 
@@ -125,9 +125,9 @@ async function lockAndLook(
     ...locks.map(asArrays),
     // In this order, a row that a capture mends meanwhile either still holds the claim back, or is seen in its aggregate.
     permitOf(outbox),
-    overtakenOf(outbox, choices, behind),
+    unbrokenOf(outbox, choices, behind),
   ]);
-  const [permit, overtaken] = results.splice(-2) as [Result, Result];
+  const [permit, unbroken] = results.splice(-2) as [Result, Result];
   const held = new Map<Seq, Selected>();
   for (const { rows } of results) {
     for (const values of rows as Selected[]) held.set(values[0], values);
@@ -136,15 +136,15 @@ async function lockAndLook(
   }
   const whole = [...held.values()].filter((values) => values[1] <= maxEventBytes);
   for (const seq of await buryUnsendable(transaction, outbox, whole, textColumns)) held.delete(seq);
-  return { held, overtaken: new Set(overtaken.rows.flat() as Seq[]), permit: permit.rows[0] as Permit };
+  return { held, unbroken: new Set(unbroken.rows.flat() as Seq[]), permit: permit.rows[0] as Permit };
 }
 
 /** Past the caller's own claims and the rest of a run, the aggregate's first row must be the run's last. */
-function overtakenOf(outbox: Outbox, choices: readonly Choice[], behind: readonly string[]): Statement {
+function unbrokenOf(outbox: Outbox, choices: readonly Choice[], behind: readonly string[]): Statement {
   const [lasts, others] = [[], []] as [Seq[], Seq[]];
   for (const { rows } of choices) for (const row of rows) (row === rows.at(-1) ? lasts : others).push(row.seq);
   // The sum keeps the optimizer from making a range of each number.
   const isOther = `NOT ${among('s.relay_seq + 0', others)} AND ${isPast('s', behind)}`;
   return asArrays(`SELECT relay_seq FROM ${byKey(outbox.names)}
-    WHERE ${among('relay_seq', lasts)} AND relay_seq + 0 <> ${ofFirst(outbox, 's.relay_seq', 'e.relay_aggregate', isOther)}`);
+    WHERE ${among('relay_seq', lasts)} AND relay_seq + 0 = ${ofFirst(outbox, 's.relay_seq', 'e.relay_aggregate', isOther)}`);
 }
