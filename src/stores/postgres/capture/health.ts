@@ -1,10 +1,10 @@
 import type { CaptureFault, CaptureHealth, Gap } from '../../../outbox/capture-health.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { captureFaults } from '../../common/capture-faults.ts';
 import { namesOf } from '../names.ts';
 import type { Queryable } from '../queryable.ts';
 import { migrationMend } from '../schema.ts';
 import { cleanupProblem } from './cleanup.ts';
-import { backfillPatience } from './look.ts';
 import { captureNamesOf, functionsOf } from './names.ts';
 
 /** What the function `look` has found, and of which table, column, role or event. */
@@ -24,14 +24,9 @@ function describeFault({ cause, subject }: Finding, source: string, resource: Ou
   const migrate = migrationMend(resource);
   const lost = 'so new rows are not copied';
   const { tag } = captureNamesOf(namesOf(resource.spec.database));
+  const common = captureFaults(source, migrate, 'pg_stat_activity');
+  if (cause in common) return common[cause as keyof typeof common](subject);
   switch (cause) {
-    case 'gone':
-      return { problem: `${subject} does not exist`, fix: `create it again, then ${migrate}` };
-    case 'missing':
-      return {
-        problem: `${subject} lacks the capture's trigger, ${lost}: the trigger was dropped, or the table was made anew`,
-        fix: migrate,
-      };
     case 'disabled':
       return { problem: `the capture's trigger on ${subject} is disabled, ${lost}`, fix: migrate };
     case 'function':
@@ -40,36 +35,6 @@ function describeFault({ cause, subject }: Finding, source: string, resource: Ou
       return {
         problem: `${subject} writes to ${source} with session_replication_role = replica, so its rows are not copied`,
         fix: `reset that setting and have its sessions connect again, or run ALTER TABLE ${source} ENABLE ALWAYS TRIGGER ${tag};`,
-      };
-    case 'renamed':
-      return {
-        problem: `${source} is now ${subject}. Its rows are still copied, but those of a new ${source} would not be`,
-        fix: 'give it its name back, or name it in spec.capture and migrate',
-      };
-    case 'column':
-      return {
-        problem: `${source} no longer has the mapped column ${subject}, so new rows are kept as DEAD, and not sent`,
-        fix: 'give the column its name back, or change spec.capture and migrate. The kept rows then go out in order',
-      };
-    case 'held':
-      return {
-        problem: `every event after ${subject} waits, since the aggregate of that row could not be read`,
-        fix: 'mend the mapping, or give up the rows of outbox-relay dead list --aggregate "(unknown)" with dead skip',
-      };
-    case 'interrupted':
-      return {
-        problem: `every event waits until the backfill of ${source} has finished, but it has stopped after ${subject} rows`,
-        fix: migrate,
-      };
-    case 'stuck':
-      return {
-        problem: `every event waits until the backfill of ${source} has finished, but it has stood at ${subject} rows for over ${backfillPatience}`,
-        fix: "see in pg_stat_activity what the migration's session waits for, and end that. If it waits for nothing, it is still reading the table",
-      };
-    case 'mending':
-      return {
-        problem: 'every event waits until the kept rows have been mapped again',
-        fix: 'wait for the migration or the relay to do that. If this lasts, the log of either has the cause',
       };
     default:
       return { problem: `the capture of ${source} has a fault that only a later release knows`, fix: migrate };

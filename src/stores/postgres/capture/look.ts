@@ -1,3 +1,4 @@
+import { backfillPatienceMinutes } from '../../common/capture-faults.ts';
 import type { Names } from '../names.ts';
 import type { Definition } from './functions.ts';
 import { unknownAggregate } from './held.ts';
@@ -11,9 +12,6 @@ import { triggersFor } from './triggers.ts';
 
 /** Beyond these, the newest gap grows. */
 const maxGaps = 10;
-
-/** A backfill that has saved no progress for so long is stuck. Its first reading of the table saves none. */
-export const backfillPatience = '5 minutes';
 
 /** A look reads a partition from its start, with no row hidden, and plans alike for a relay and for a command. */
 const lookSettings = [
@@ -227,7 +225,7 @@ ${updateGaps}
     IF NOT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database AND d.datname = current_database()
         WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = ${backfillLock(names)}) THEN
       v_faults := v_faults || ${finding("'interrupted'", 'v_record.backfilled')};
-    ELSIF v_record.backfilled_at < clock_timestamp() - interval '${backfillPatience}' THEN
+    ELSIF v_record.backfilled_at < clock_timestamp() - interval '${backfillPatienceMinutes} minutes' THEN
       v_faults := v_faults || ${finding("'stuck'", 'v_record.backfilled')};
     ELSE
       v_backfilled := v_record.backfilled;

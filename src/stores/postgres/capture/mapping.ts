@@ -2,7 +2,6 @@ import pg from 'pg';
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { CaptureSpec, Condition } from '../../../spec/capture.ts';
 import { partsOf, type Reference } from '../../../spec/capture-template.ts';
-import { hashOf } from '../../../spec/hash.ts';
 import { canonicalType } from '../canonical-types.ts';
 import type { CaptureNames } from './names.ts';
 import { type Late, late, literal, textArray } from './text.ts';
@@ -49,11 +48,6 @@ export interface Mapping {
   readonly conditions: readonly Condition[];
   readonly fields: readonly Field[];
   readonly uses: readonly Use[];
-}
-
-/** Of all that decides what a row's copy is. */
-export function mappingHash({ backfill: _backfill, cleanup: _cleanup, ...mapping }: CaptureSpec): string {
-  return hashOf(mapping);
 }
 
 const cell = (column: string): string => `r.${pg.escapeIdentifier(column)}`;

@@ -1,9 +1,10 @@
 import pg from 'pg';
 import { canonicalColumns } from '../../../outbox/columns.ts';
 import type { CaptureSpec } from '../../../spec/capture.ts';
+import { headerNamesFault, mappingHash, wantsBackfill } from '../../common/capture.ts';
 import type { Names } from '../names.ts';
 import { checkCleanup } from './cleanup-setup.ts';
-import { conditionsSql, type Mapping, mappingHash, pinnedSettings } from './mapping.ts';
+import { conditionsSql, type Mapping, pinnedSettings } from './mapping.ts';
 import { anyTag, captureNamesOf, triggersOf } from './names.ts';
 import { literal, refuse, textArray } from './text.ts';
 
@@ -20,8 +21,6 @@ export interface Wanted {
 
 export const sourceOf = ({ schema, table }: Pick<CaptureSpec, 'schema' | 'table'>): string =>
   `${pg.escapeIdentifier(schema)}.${pg.escapeIdentifier(table)}`;
-
-export const wantsBackfill = ({ backfill }: CaptureSpec): boolean => backfill !== undefined && !backfill.none;
 
 /**
  * `v_installed` is the record as JSON, or NULL. `v_first` says that the table has not been captured until now.
@@ -168,11 +167,9 @@ function checkValues({ capture, mapping }: Wanted): string {
   ].join('');
 }
 
-/** Such names would make every copy unfit, and a later mapping changes no copy. The API server cannot check a map's keys. */
 function checkHeaderNames({ capture }: Wanted): string {
-  const names = Object.keys(capture.headers ?? {}).map((name) => name.toLowerCase());
-  if (new Set(names).size < names.length) return refuse('capture.headers has two names that differ only in case');
-  return names.some((name) => name.includes('\0')) ? refuse('capture.headers has a name with a NUL character') : '';
+  const fault = headerNamesFault(capture);
+  return fault ? refuse(fault) : '';
 }
 
 /** Sets `v_has_rows`, for a first install. */

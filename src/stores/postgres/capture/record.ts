@@ -8,7 +8,7 @@ import { type Names, namesOf } from '../names.ts';
 import { readOwnerRecord } from '../owner-record.ts';
 import type { Queryable } from '../queryable.ts';
 import { migrationMend } from '../schema.ts';
-import { mappingHash } from './mapping.ts';
+import { mappingHash } from '../../common/capture.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 
 /** What the database says of the capture that fills a table. */

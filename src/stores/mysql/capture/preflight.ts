@@ -1,0 +1,213 @@
+import { MigrationRefused } from '../../../outbox/migrator.ts';
+import { standingOf } from '../../../outbox/ownership.ts';
+import type { CaptureSpec } from '../../../spec/capture.ts';
+import { messageOf } from '../../../spec/errors.ts';
+import { identityOf } from '../../../spec/identity.ts';
+import type { OutboxRelay } from '../../../spec/schema.ts';
+import { ownerOf } from '../../../spec/settings.ts';
+import { headerNamesFault, mappingHash, wantsBackfill } from '../../common/capture.ts';
+import { isAbsent, isDenied, readAccount, readTriggers } from '../assumptions/catalog.ts';
+import { errorNumber } from '../errors.ts';
+import { isLockedOut } from '../lock-holders.ts';
+import { type Names, namesOf } from '../names.ts';
+import { readOwnerRecord } from '../owner-record.ts';
+import type { Session } from '../server.ts';
+import { literal, quote } from '../sql.ts';
+import { conditionFault } from './conditions.ts';
+import { lookDirectly, type Sight, type Trigger } from './look.ts';
+import { type Source, sourceName, tagOf, trailTrigger } from './names.ts';
+import { isOutbox, named, type Plan, planOf } from './plan.ts';
+import { type Installed, readInstalled, readLeftBehind } from './record.ts';
+
+/** A capture that has passed its checks, and what the database has of it. */
+export interface Wanted {
+  readonly names: Names;
+  /** The name of the relay's database. */
+  readonly home: string;
+  readonly source: Source;
+  readonly tag: string;
+  readonly plan: Plan;
+  readonly sight: Sight;
+  readonly installed: Installed | undefined;
+  /** The table has not been captured until now. */
+  readonly isFirst: boolean;
+  readonly backfills: boolean;
+}
+
+export function refuse(message: string): never {
+  throw new MigrationRefused('Unsuitable', message);
+}
+
+/** The triggers that copy rows for one capture, wherever they are, in the order in which they fire. */
+export const copiersOf = ({ triggers }: Sight, tag: string): Trigger[] =>
+  triggers.filter(({ name }) => name.startsWith(tag) && name !== trailTrigger(tag));
+
+export const hasRows = async (session: Session, table: string): Promise<boolean> =>
+  (await session.query(`SELECT 1 FROM ${table} LIMIT 1`)).length > 0;
+
+export const needsBackfill = (source: string): string =>
+  `${source} has rows, so say what becomes of them. Set capture.backfill: {none: true} to send only new rows, {all: true} to send them all, or give it where and orderBy to send those that still wait`;
+
+const orIfAbsent =
+  <T>(value: T) =>
+  (error: unknown): T => {
+    if (isAbsent(error)) return value;
+    throw error;
+  };
+
+/** Until a relay has run, the capture belongs to the resource that installed it. */
+export async function checkOwner(
+  session: Session,
+  resource: OutboxRelay,
+  installation: string | undefined,
+  installed: Installed | undefined,
+  changes: boolean,
+): Promise<void> {
+  const { database } = resource.spec;
+  const names = namesOf(database);
+  const record = await readOwnerRecord(session, names).catch(orIfAbsent(undefined));
+  const other = record?.owner ?? installed?.installedBy;
+  if (other && other !== ownerOf(resource) && other !== database.takeOverFrom?.split('@', 1)[0]) {
+    refuse(
+      `${names.table} belongs to the OutboxRelay ${other}, so ${ownerOf(resource)} may not change its capture. Give each resource a database.table of its own, or set database.takeOverFrom`,
+    );
+  }
+  const standing = record && changes && standingOf(identityOf(resource, installation), database.takeOverFrom, record);
+  if (standing && standing.is === 'stranger') {
+    refuse(`the capture stays as it is, since ${standing.conflict.problem}; ${standing.conflict.fix}`);
+  }
+}
+
+/** Reads the database, and refuses what does not suit it. */
+export async function examine(session: Session, names: Names, capture: CaptureSpec): Promise<Wanted> {
+  const [{ home, schema } = {}] = await session.query<{ home?: string; schema?: string }>(
+    `SELECT ${names.schemaValue} AS home, ${namesOf(capture).schemaValue} AS \`schema\``,
+  );
+  if (!home || !schema) refuse('the URL names no database, so set database.schema and capture.schema');
+  const source = { schema: schema === home ? null : schema, table: capture.table };
+  const name = sourceName(names, source);
+  const cannot = (why: string): never => refuse(`${name} cannot be captured: ${why}`);
+  const sight = await lookDirectly(session, names, source);
+  const installed = await readInstalled(session, names);
+  const tag = installed?.tag ?? tagOf(names, source, home);
+  const isLive = copiersOf(sight, tag).some(({ table }) => table === sight.table?.name);
+
+  if (source.schema === null && source.table === names.bareTable) {
+    cannot("it is the relay's own table. Give that another name in database.table");
+  }
+  if (!sight.table) {
+    cannot(`it does not exist in database ${quote(schema)}, or ${sight.user} has no right to it. Names are case-sensitive`);
+  } else if (sight.table.type === 'VIEW') cannot('it is a view, which cannot have a trigger. Capture its table');
+  else if (sight.table.engine !== 'InnoDB') {
+    cannot(`its engine is ${sight.table.engine}, so a row and its copy would not commit together. ALTER TABLE ${name} ENGINE = InnoDB;`);
+  }
+  if (isOutbox(sight.columns) && named(sight.columns, 'source_print')) {
+    cannot("it holds another capture's copies, and captures do not chain. Capture the application's table");
+  }
+  if ((await readTriggers(session, names)).some((trigger) => /^outbox_relay_[0-9a-f]{12}_/.test(trigger.name))) {
+    refuse(
+      `${names.table} is itself captured by another resource, so a capture that filled it could feed itself. Remove that capture first, and let both capture ${name}`,
+    );
+  }
+  if (installed && sourceName(names, installed.source) !== name && !isLive) {
+    refuse(
+      `${names.table} is filled from ${sourceName(names, installed.source)}, so it cannot capture ${name}. Give it another database.table, or first run outbox-relay migrate --remove-capture`,
+    );
+  }
+
+  const { plan, faults } = planOf(capture, sight, installed?.plan);
+  if (faults.length > 0) {
+    cannot(`${faults.join('; ')}. Its columns are ${sight.columns.map((column) => quote(column.name)).join(', ')}`);
+  }
+  const isFirst = !installed?.plan && !isLive;
+  const backfills = isFirst ? wantsBackfill(capture) : (installed?.backfilling ?? false);
+  const wanted = { names, home, source, tag, plan, sight, installed, isFirst, backfills };
+  await checkValues(session, wanted);
+  return isFirst ? checkRows(session, wanted) : wanted;
+}
+
+async function checkValues(session: Session, { names, source, plan, backfills }: Wanted): Promise<void> {
+  const { capture, columns, key } = plan;
+  const name = sourceName(names, source);
+  const { where, orderBy = [] } = (backfills && capture.backfill) || {};
+  const ordered = orderBy.map((column) => ({ column, isNull: false }));
+  for (const [field, conditions] of Object.entries({ where: capture.where, backfill: [...(where ?? []), ...ordered] })) {
+    const fault = conditionFault(conditions, columns);
+    if (fault) refuse(`capture.${field} does not suit ${name}: ${fault}`);
+  }
+  if (backfills && !capture.backfill) {
+    refuse(
+      `the backfill of ${name} has not finished, and capture.backfill is gone. Put it back or, to give up the rows that were there, set it to {none: true}`,
+    );
+  }
+  const fault = headerNamesFault(capture);
+  if (fault) refuse(fault);
+  if (capture.cleanup === 'Delete') {
+    const cannot = (why: string): never => refuse(`capture.cleanup cannot delete from ${name}: ${why}`);
+    if (isOutbox(columns)) {
+      cannot('it is the outbox of another relay, which may not have sent a row yet. Leave cleanup out, and set reaper.retention there');
+    }
+    if (key.length === 0) cannot('it has no primary key. Add one, or leave cleanup out');
+  }
+  if (capture.timeZone === 'UTC') return;
+  const [row] = await session.query(`SELECT CONVERT_TZ('2020-01-01', ${literal(capture.timeZone)}, '+00:00') AS time`);
+  if (row?.time === null) {
+    refuse(
+      `the server does not know capture.timeZone, ${capture.timeZone}. Check the name, or load the zones: mysql_tzinfo_to_sql /usr/share/zoneinfo | mysql mysql`,
+    );
+  }
+}
+
+async function checkRows(session: Session, wanted: Wanted): Promise<Wanted> {
+  const { names, plan, backfills } = wanted;
+  const source = sourceName(names, wanted.source);
+  const isFilled = await hasRows(session, source).catch(async (error) => {
+    throw isDenied(error) ? await lacksRight(session, source) : error;
+  });
+  if (isFilled && !plan.capture.backfill) refuse(needsBackfill(source));
+  if (!backfills || !(await hasRows(session, names.table).catch(orIfAbsent(false)))) return wanted;
+  if (!isFilled) return { ...wanted, backfills: false };
+  return refuse(
+    `${names.table} has events, and backfilled rows would go ahead of them. Name a new table in database.table, or set capture.backfill: {none: true}, or delete those events once they are sent`,
+  );
+}
+
+async function lacksRight(session: Session, source: string): Promise<MigrationRefused> {
+  const grant = `GRANT SELECT, TRIGGER ON ${source} TO ${await readAccount(session)};`;
+  const mend = `Connect as a user that has it through database.migrationUrlSecretRef, or ${grant}`;
+  return new MigrationRefused('Unsuitable', `${source} cannot be captured: the user lacks a right. ${mend}`);
+}
+
+/** Only the server knows every way to have the right. It checks that before it finds that this trigger names no column. */
+async function checkTriggerRight(session: Session, { names, source, home, tag }: Wanted): Promise<void> {
+  const name = sourceName(names, source);
+  const trigger = `${quote(source.schema ?? home)}.${tag}_trial`;
+  await session
+    .query(`CREATE TRIGGER ${trigger} AFTER INSERT ON ${name} FOR EACH ROW SET @trial = NEW.${tag}_no_such_column`)
+    .catch(async (error) => {
+      if (errorNumber(error) === 1054 || isLockedOut(error)) return;
+      if (errorNumber(error) === 1419) refuse(`${name} cannot be captured, since its trigger is refused: ${messageOf(error)}`);
+      throw isDenied(error) ? await lacksRight(session, name) : error;
+    });
+}
+
+/** Makes every refusal, and changes nothing. */
+export async function checkCapture(session: Session, resource: OutboxRelay, installation: string | undefined): Promise<void> {
+  const { capture, database } = resource.spec;
+  const names = namesOf(database);
+  if (!capture) {
+    // A slip in a manifest must neither stop the events, nor leave a trigger that nothing describes.
+    const left = await readLeftBehind(session, names);
+    if (!left) return;
+    refuse(
+      `${names.table} is still filled from ${sourceName(names, left.source)}, but the resource has no capture. Put spec.capture back or, to stop copying new rows, run outbox-relay migrate --remove-capture`,
+    );
+  }
+  const installed = await readInstalled(session, names);
+  const isSame = installed?.plan !== undefined && mappingHash(installed.plan.capture) === mappingHash(capture);
+  const changes = !isSame || installed.cleanup !== capture.cleanup || installed.backfilling;
+  await checkOwner(session, resource, installation, installed, changes);
+  const wanted = await examine(session, names, capture);
+  const [live] = copiersOf(wanted.sight, wanted.tag);
+  if (!isSame || live?.definer !== wanted.sight.user) await checkTriggerRight(session, wanted);
+}
