@@ -18,10 +18,13 @@ export const inFlightUnder = (token: string, { inFlightTimeout }: Settings): str
 /** A failure that used no attempt leaves its cause, and also a time if the event may have arrived. */
 const wasSpared = "outage_at IS NOT NULL OR last_error LIKE 'UNAVAILABLE:%' OR last_error LIKE 'REJECTED_AFTER_BROKER:%'";
 
+/** A writer in lax mode can store a year, month or day of 0, and the 31st of February. */
+const isDate = 'YEAR(occurred_at) > 0 AND DAY(occurred_at) BETWEEN 1 AND DAY(LAST_DAY(occurred_at))';
+
 const always = [
   'relay_seq, relay_bytes, event_id, attempt_count, replay_count',
   `${wasSpared} AS spared, ${microsOf('inserted_at')} AS written, ${microsOf(cameDue)} AS came_due`,
-  `IF(TO_DAYS(occurred_at) > 365, ${rfc3339('occurred_at')}, NULL) AS occurred`,
+  `IF(${isDate}, ${rfc3339('occurred_at')}, NULL) AS occurred`,
 ];
 const labels = 'captured_id event_type correlation_id idempotency_key payload_content_type route_topic route_key'.split(' ');
 const content = ['headers, IF(envelope_bytes IS NULL, payload, NULL) AS payload, payload_bytes, envelope_bytes'];
