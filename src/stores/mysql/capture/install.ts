@@ -6,7 +6,6 @@ import { lockName, namesOf } from '../names.ts';
 import type { Session } from '../server.ts';
 import { literal, now } from '../sql.ts';
 import { backfill } from './backfill.ts';
-import type { Column } from './cells.ts';
 import { cleanupIndexes } from './cleanup.ts';
 import { keptTable } from './copies.ts';
 import { look, lookProcedure } from './look.ts';
@@ -65,29 +64,42 @@ async function putProcedure(work: Work): Promise<void> {
   }
 }
 
-async function startRecord({ session, names, source, tag, plan, backfills, isFirst, installed }: Work, owner: string) {
+async function startRecord(work: Work, owner: string): Promise<void> {
+  const { session, names, source, tag, plan, backfills, isFirst, installed } = work;
   const { record } = captureNamesOf(names);
   if (!isFirst && installed) {
     await session.change(`UPDATE ${record} SET installed_by = ${literal(owner)}, backfilled_at = ${now}`);
     return;
   }
-  const trailed = plan.columns.filter(({ name }) => plan.key.length === 0 || plan.key.includes(name));
+  if (isFirst && (backfills || installed?.backfilling)) {
+    await dropTrigger(work, trailTrigger(tag));
+    await dropBackfillTables(work);
+  }
+  const trailed = plan.columns.filter(({ name }) => backfills && (plan.key.length === 0 || plan.key.includes(name)));
   await session.change(`
     REPLACE INTO ${record} (source_schema, source_table, tag, installed_by, installed_at, watched, watched_at, backfilling, trailed, backfilled_at)
     VALUES (${source.schema === null ? 'NULL' : literal(source.schema)}, ${literal(source.table)}, '${tag}', ${literal(owner)}, ${now},
       ${json({ gaps: [], lastId: 0 })}, ${now}, ${backfills}, ${json(trailed)}, ${now})`);
 }
 
-async function putTriggers(work: Work, trailed: readonly Column[] | undefined): Promise<boolean> {
+async function dropBackfillTables(work: Work): Promise<void> {
   const { trail, stage, queue } = captureNamesOf(work.names);
-  if (trailed) {
+  await step(work, "drop the backfill's tables", `DROP TABLE IF EXISTS ${trail}, ${stage}, ${queue}`);
+}
+
+/** Says whether it made the trigger that copies. The backfill's tables go only when no trigger writes to them. */
+async function putTriggers(work: Work, { backfilling, trailed }: Installed): Promise<boolean> {
+  const { trail, record } = captureNamesOf(work.names);
+  if (backfilling) {
     await step(work, "create the backfill's trail", trailTable(trail));
     await startTrail(work, trailed);
     return putTrigger(work, trailed);
   }
+  if (trailed.length === 0) return putTrigger(work, undefined);
   await dropTrigger(work, trailTrigger(work.tag));
   const isMade = await putTrigger(work, undefined);
-  await step(work, "drop the backfill's tables", `DROP TABLE IF EXISTS ${trail}, ${stage}, ${queue}`);
+  await dropBackfillTables(work);
+  await work.session.change(`UPDATE ${record} SET trailed = NULL`);
   return isMade;
 }
 
@@ -113,7 +125,7 @@ export async function installCapture(
   await startRecord(work, ownerOf(resource));
   const installed = (await readInstalled(session, names)) as Installed;
   const wasLive = copiersOf(work.sight, work.tag).some(({ table }) => table === work.sight.table?.name);
-  if (await putTriggers(work, installed.backfilling ? installed.trailed : undefined)) {
+  if (await putTriggers(work, installed)) {
     const lost = `put back the trigger of ${source}: rows that were written without it have not been copied`;
     options.onProgress?.(work.isFirst ? `capturing ${source}` : wasLive ? `changed the capture of ${source}` : lost);
     options.onProgress?.(`the trigger runs as ${work.sight.user}: inserts into ${source} fail if that user is dropped`);
@@ -121,7 +133,7 @@ export async function installCapture(
   await session.change(`UPDATE ${captureNamesOf(names).record} SET cleanup = '${capture.cleanup}'`);
   if (installed.backfilling) {
     await backfill(work, installed);
-    await putTriggers({ ...work, isFirst: false }, undefined);
+    await putTriggers({ ...work, isFirst: false }, { ...installed, backfilling: false });
   }
   await session.query(`SET SESSION sql_mode = ${literal(mode)}`);
 

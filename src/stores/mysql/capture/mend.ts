@@ -126,6 +126,14 @@ async function mendRow(setting: Setting, { id, seq, written }: Kept): Promise<st
     );
     return `${found.fault}`;
   }
+  if (!found?.wanted) {
+    // A copy that was deleted unsent would be reported as a lost event.
+    await client.change(
+      `UPDATE ${names.table} SET status = 'PUBLISHED', skipped_at = ${now}, skipped_by = 'the capture',
+         skip_reason = 'the row does not meet capture.where' WHERE ${isKept}`,
+    );
+    return null;
+  }
   const values = {
     ...mapped,
     ...origin,
@@ -133,18 +141,11 @@ async function mendRow(setting: Setting, { id, seq, written }: Kept): Promise<st
     next_attempt_at: `GREATEST(${mapped.next_attempt_at}, ${now})`,
     ...{ status: "'PENDING'", last_error: 'NULL', unmapped: 'NULL' },
   };
+  const assignments = Object.entries(values).map(([name, value]) => `e.${name} = ${value}`);
   // The session is strict, and would fail on a warning from a branch whose value is not used.
-  const changed = await client.change(
-    found?.wanted
-      ? `UPDATE IGNORE ${names.table} e, ${r} SET ${Object.entries(values).map(([name, value]) => `e.${name} = ${value}`)} WHERE ${isKept}`
-      : `DELETE FROM ${names.table} WHERE ${isKept}`,
-  );
-  if (changed > 0) {
-    await client.change(
-      `DELETE FROM ${kept} WHERE event_id = ${blob(id)}
-       AND NOT EXISTS (SELECT 1 FROM ${names.table} WHERE relay_seq = ${seq} AND unmapped IS NOT NULL)`,
-    );
-  }
+  await client.change(`UPDATE IGNORE ${names.table} e, ${r} SET ${assignments.join(', ')} WHERE ${isKept}`);
+  const [left] = await client.query(`SELECT 1 FROM ${names.table} WHERE relay_seq = ${seq} AND unmapped IS NOT NULL`);
+  if (!left) await client.change(`DELETE FROM ${kept} WHERE event_id = ${blob(id)}`);
   return null;
 }
 

@@ -47,7 +47,7 @@ export async function startTrail(work: Work, trailed: readonly Column[]): Promis
   const name = trailTrigger(work.tag);
   const { triggers, table, user } = await lookDirectly(work.session, work.names, work.source);
   const found = triggers.find((trigger) => trigger.name === name);
-  if (found && !work.isFirst && found.table === table?.name && found.definer === user) return;
+  if (found && found.table === table?.name && found.definer === user) return;
   if (found) await dropTrigger(work, name);
   const sql = creation(work, name, 'UPDATE', trailBody(namesInTrigger(work), trailed));
   await runStep(work.session, { title: "make the backfill's trigger", sql }, onSource(work));
