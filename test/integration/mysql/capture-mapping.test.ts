@@ -225,6 +225,23 @@ test('a writer needs no right, keeps its own ids and counts, and waits for no ot
   expect(await outbox.column('status')).toEqual(['PENDING', 'DEAD', 'PENDING', 'DEAD']);
 });
 
+test('every way to insert is copied, and an update is not', async () => {
+  const outbox = await captured(plainTable);
+  const writer = await sessionOf(outbox.connect());
+  await writer.query(`LOCK TABLES app WRITE; INSERT INTO app (id, payload) VALUES (1, 'locked'); UNLOCK TABLES;
+    INSERT INTO app (id, payload) SELECT 2, 'selected' FROM app; REPLACE INTO app (id, payload) VALUES (1, 'replaced');
+    INSERT INTO app (id, payload) VALUES (2, 'no'), (3, 'upserted') ON DUPLICATE KEY UPDATE payload = 'updated';
+    INSERT IGNORE INTO app (id, payload) VALUES (3, 'ignored')`);
+  expect(await outbox.column('payload')).toEqual(['locked', 'selected', 'replaced', 'upserted']);
+});
+
+test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', async () => {
+  const outbox = await captured('CREATE TABLE app (payload LONGTEXT CHARACTER SET latin1)');
+  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 3 + 1 AS size');
+  await outbox.query(`INSERT INTO app VALUES (REPEAT(_latin1 X'80', ${size}))`);
+  expect(await outbox.copies('status, LENGTH(payload) AS bytes')).toEqual([{ status: 'PENDING', bytes: 3 * size }]);
+});
+
 test.for(['INSERT', 'INSERT IGNORE'])('a copy that cannot be stored fails the %s', async (insert) => {
   const outbox = await captured(plainTable);
   const writer = await sessionOf(outbox.connect(), 'SET innodb_lock_wait_timeout = 1');

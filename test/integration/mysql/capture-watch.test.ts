@@ -11,7 +11,7 @@ test('a dropped trigger is a fault and a gap, which stays until it is over and a
   await outbox.query('ALTER TABLE app ADD note TEXT, ALGORITHM = COPY; TRUNCATE app');
   expect(await outbox.watch()).toEqual(healthy);
   await outbox.query(`DROP TRIGGER ${(await triggersOf(outbox))[0]}`);
-  expect(await outbox.health()).toMatchObject({ faults: [{ problem: /lacks the capture's trigger/ }], gaps: [{ id: 1, before: null }] });
+  expect(await outbox.health()).toMatchObject({ faults: [{ problem: expect.stringContaining("lacks the capture's trigger") }], gaps: [{ id: 1, before: null }] });
   await expect((await outbox.migrator()).check()).rejects.toThrow(/missing or altered/);
   await outbox.acknowledge(1);
   expect(await outbox.migrate()).toContain('put back the trigger');
@@ -36,6 +36,7 @@ test('a trigger that was made anew or replaced between two looks is a gap', asyn
 test('a table that is swapped for a copy is a gap, also if no relay has looked, and one that is renamed is none', async () => {
   const outbox = await captured(plainTable);
   await outbox.query('RENAME TABLE app TO moved');
+  await add(outbox, 'renamed', 'a', 'moved');
   expect(await outbox.watch()).toMatchObject({ faults: [{ problem: expect.stringContaining('is now `moved`') }], gaps: [] });
   await outbox.remap({ table: 'moved' });
   await outbox.migrate();
@@ -44,7 +45,7 @@ test('a table that is swapped for a copy is a gap, also if no relay has looked, 
   await outbox.migrate();
   for (const table of ['moved', 'old']) await add(outbox, table, 'a', table);
   expect(await outbox.watch()).toMatchObject({ faults: [], gaps: [{ causes: ['`moved` lacked the trigger'] }] });
-  expect(await outbox.column('payload')).toEqual(['moved']);
+  expect(await outbox.column('payload')).toEqual(['renamed', 'moved']);
 });
 
 test('rows that meet a renamed column keep its value though they are deleted at once, and hold back later ones', async () => {

@@ -93,7 +93,7 @@ async function deleteRows(database: Database, names: Names, { source, key, says 
     const cells = `${sourceKey}`.split(',').map((hex) => Buffer.from(hex, 'hex'));
     if (!confirmed || !sourceKey || !print || cells.length !== key.length) return [];
     const where = key.map((column, index) => hasCell(column, cells[index] as Buffer)).join(' AND ');
-    const lock = `SELECT /*+ MAX_EXECUTION_TIME(50) */ ${says(bytes(print))} AS same FROM ${source} r
+    const lock = `SELECT ${skipLocked ? '' : '/*+ MAX_EXECUTION_TIME(250) */'} ${says(bytes(print))} AS same FROM ${source} r
       WHERE ${where} FOR UPDATE${skipLocked ? ' NOWAIT' : ''}`;
     // A key may have been used again, for a row that says the same. Its copy was committed with it.
     const later = `SELECT 1 FROM ${names.table} FORCE INDEX (relay_source)

@@ -1,4 +1,4 @@
-import type { CaptureFault, CaptureHealth } from '../../../outbox/capture-health.ts';
+import type { CaptureHealth } from '../../../outbox/capture-health.ts';
 import { SchemaFault } from '../../../outbox/driver.ts';
 import type { CaptureSpec } from '../../../spec/capture.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
@@ -7,17 +7,14 @@ import { backfillPatienceMinutes, captureFaults } from '../../common/capture-fau
 import { migrationMend } from '../../common/migration-mend.ts';
 import { isDenied, readAccount } from '../assumptions/catalog.ts';
 import { errorNumber } from '../errors.ts';
-import { type Names, namesOf } from '../names.ts';
+import { namesOf } from '../names.ts';
 import type { Queryable } from '../server.ts';
-import { quote } from '../sql.ts';
-import { readsAlike } from './cells.ts';
 import { cleanupProblem } from './cleanup.ts';
-import { conditionFault } from './conditions.ts';
+import { triggerFaults } from './faults.ts';
 import { type Change, type Judgement, watch } from './gaps.ts';
 import { firstKept } from './held.ts';
 import { look } from './look.ts';
 import { captureNamesOf, sourceName } from './names.ts';
-import { named, type Plan, usesOf } from './plan.ts';
 import { type Installed, readInstalled, readLeftBehind, rightMissing } from './record.ts';
 
 const mendOf = (resource: OutboxRelay): string =>
@@ -91,48 +88,6 @@ async function judged(client: Queryable, resource: OutboxRelay, change?: Change)
   });
   if (!judgement) throw notWhole;
   return judgement;
-}
-
-function columnFaults(plan: Plan, { sight }: Judgement, source: string, migrate: string): CaptureFault[] {
-  const used = plan.columns.filter(({ name }) => usesOf(plan).some(({ column }) => column === name));
-  const gone = used.filter(({ name }) => !named(sight.columns, name));
-  if (gone.length > 0) return [captureFaults(source, migrate, '').column(gone.map(({ name }) => quote(name)).join(', '))];
-  const changed = used.filter(({ name, kind, type }) => {
-    const now = named(sight.columns, name) ?? { kind, type };
-    const isTested = kind === 'enum' && plan.capture.where?.some(({ column }) => column === name);
-    return isTested ? now.type !== type : !readsAlike(kind, now.kind);
-  });
-  const wrong = conditionFault(plan.capture.where, sight.columns);
-  if (wrong) {
-    return [{ problem: `capture.where no longer suits ${source}: ${wrong}`, fix: 'correct capture.where, and migrate' }];
-  }
-  return changed.map(({ name }) => ({
-    problem: `column ${quote(name)} of ${source} has another type than the trigger was made for, so new rows may be kept as DEAD`,
-    fix: migrate,
-  }));
-}
-
-function triggerFaults(names: Names, judgement: Judgement, migrate: string): CaptureFault[] {
-  const { installed, sight, broken } = judgement;
-  const source = sourceName(names, installed.source);
-  const common = captureFaults(source, migrate, '');
-  const rights = `TRIGGER and SELECT on ${source}, and INSERT on ${names.table} and ${captureNamesOf(names).kept}`;
-  const fails = `the application's inserts fail if ${sight.user}, as whom the trigger runs, lacks one of its rights`;
-  // The catalog hides a table or a trigger from a user that has lost the right to it.
-  const orHidden = ({ problem, fix }: CaptureFault): CaptureFault[] => [
-    { problem, fix: `${fix}. If it is there, it is hidden, and ${fails}: ${rights}` },
-  ];
-  if (broken?.is === 'gone' || broken?.is === 'missing') return orHidden(common[broken.is](source));
-  if (broken?.is === 'renamed') return [common.renamed(broken.to)];
-  if (broken) {
-    return [{ problem: `the capture's trigger on ${source} has been replaced, or ${fails}`, fix: migrate }];
-  }
-  if (!sight.mayCopy) return [{ problem: `${fails}, and it does`, fix: `GRANT it ${rights}, or ${migrate}` }];
-  const other = sight.triggers.find(({ name, definer }) => name.startsWith(installed.tag) && definer !== sight.user);
-  if (other && !installed.watched.next) {
-    return [{ problem: `the trigger on ${source} runs as ${other.definer}, whose rights cannot be checked`, fix: migrate }];
-  }
-  return installed.plan ? columnFaults(installed.plan, judgement, source, migrate) : [];
 }
 
 async function healthOf(client: Queryable, resource: OutboxRelay, change?: Change): Promise<CaptureHealth> {

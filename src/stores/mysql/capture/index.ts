@@ -3,7 +3,7 @@ import { namesOf } from '../names.ts';
 import { captureNamesOf } from './names.ts';
 
 export { installCapture } from './install.ts';
-export { checkCapture } from './preflight.ts';
+export { checkCapture } from './check.ts';
 export { removalScript, removeCapture } from './remove.ts';
 
 /** A trigger's code depends on the table's columns, and the server cannot make a trigger from text that it has put together. */

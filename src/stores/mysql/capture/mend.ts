@@ -14,7 +14,7 @@ import { captureNamesOf, sourceName, unknownAggregate } from './names.ts';
 import { isVital, named, type Plan, usesOf } from './plan.ts';
 import { json, readInstalled } from './record.ts';
 
-const batchSize = 200;
+const batchSize = 2000;
 
 /** The server raises an error for JSON that is nested too deeply, even when it is only asked whether that is valid. */
 export const isAboutJson = (error: unknown): boolean => [3140, 3141, 3146, 3157].includes(errorNumber(error) ?? 0);

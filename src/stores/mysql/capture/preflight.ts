@@ -1,23 +1,15 @@
 import { MigrationRefused } from '../../../outbox/migrator.ts';
-import { standingOf } from '../../../outbox/ownership.ts';
 import type { CaptureSpec } from '../../../spec/capture.ts';
-import { messageOf } from '../../../spec/errors.ts';
-import { identityOf } from '../../../spec/identity.ts';
-import type { OutboxRelay } from '../../../spec/schema.ts';
-import { ownerOf } from '../../../spec/settings.ts';
-import { headerNamesFault, mappingHash, wantsBackfill } from '../../common/capture.ts';
-import { isAbsent, isDenied, readAccount, readTriggers } from '../assumptions/catalog.ts';
-import { errorNumber } from '../errors.ts';
-import { isLockedOut } from '../lock-holders.ts';
+import { headerNamesFault, wantsBackfill } from '../../common/capture.ts';
+import { isAbsent, isDenied, readAccount, readTriggers, unless } from '../assumptions/catalog.ts';
 import { type Names, namesOf } from '../names.ts';
-import { readOwnerRecord } from '../owner-record.ts';
 import type { Session } from '../server.ts';
 import { literal, quote } from '../sql.ts';
 import { conditionFault } from './conditions.ts';
 import { lookDirectly, type Sight, type Trigger } from './look.ts';
 import { type Source, sourceName, tagOf, trailTrigger } from './names.ts';
 import { isOutbox, named, type Plan, planOf } from './plan.ts';
-import { type Installed, readInstalled, readLeftBehind } from './record.ts';
+import { type Installed, readInstalled } from './record.ts';
 
 /** A capture that has passed its checks, and what the database has of it. */
 export interface Wanted {
@@ -47,36 +39,6 @@ export const hasRows = async (session: Session, table: string): Promise<boolean>
 
 export const needsBackfill = (source: string): string =>
   `${source} has rows, so say what becomes of them. Set capture.backfill: {none: true} to send only new rows, {all: true} to send them all, or give it where and orderBy to send those that still wait`;
-
-const orIfAbsent =
-  <T>(value: T) =>
-  (error: unknown): T => {
-    if (isAbsent(error)) return value;
-    throw error;
-  };
-
-/** Until a relay has run, the capture belongs to the resource that installed it. */
-export async function checkOwner(
-  session: Session,
-  resource: OutboxRelay,
-  installation: string | undefined,
-  installed: Installed | undefined,
-  changes: boolean,
-): Promise<void> {
-  const { database } = resource.spec;
-  const names = namesOf(database);
-  const record = await readOwnerRecord(session, names).catch(orIfAbsent(undefined));
-  const other = record?.owner ?? installed?.installedBy;
-  if (other && other !== ownerOf(resource) && other !== database.takeOverFrom?.split('@', 1)[0]) {
-    refuse(
-      `${names.table} belongs to the OutboxRelay ${other}, so ${ownerOf(resource)} may not change its capture. Give each resource a database.table of its own, or set database.takeOverFrom`,
-    );
-  }
-  const standing = record && changes && standingOf(identityOf(resource, installation), database.takeOverFrom, record);
-  if (standing && standing.is === 'stranger') {
-    refuse(`the capture stays as it is, since ${standing.conflict.problem}; ${standing.conflict.fix}`);
-  }
-}
 
 /** Reads the database, and refuses what does not suit it. */
 export async function examine(session: Session, names: Names, capture: CaptureSpec): Promise<Wanted> {
@@ -165,49 +127,16 @@ async function checkRows(session: Session, wanted: Wanted): Promise<Wanted> {
     throw isDenied(error) ? await lacksRight(session, source) : error;
   });
   if (isFilled && !plan.capture.backfill) refuse(needsBackfill(source));
-  if (!backfills || !(await hasRows(session, names.table).catch(orIfAbsent(false)))) return wanted;
+  if (!backfills || !(await hasRows(session, names.table).catch(unless(isAbsent)))) return wanted;
   if (!isFilled) return { ...wanted, backfills: false };
   return refuse(
     `${names.table} has events, and backfilled rows would go ahead of them. Name a new table in database.table, or set capture.backfill: {none: true}, or delete those events once they are sent`,
   );
 }
 
-async function lacksRight(session: Session, source: string): Promise<MigrationRefused> {
+export async function lacksRight(session: Session, source: string): Promise<MigrationRefused> {
   const grant = `GRANT SELECT, TRIGGER ON ${source} TO ${await readAccount(session)};`;
   const mend = `Connect as a user that has it through database.migrationUrlSecretRef, or ${grant}`;
   return new MigrationRefused('Unsuitable', `${source} cannot be captured: the user lacks a right. ${mend}`);
 }
 
-/** Only the server knows every way to have the right. It checks that before it finds that this trigger names no column. */
-async function checkTriggerRight(session: Session, { names, source, home, tag }: Wanted): Promise<void> {
-  const name = sourceName(names, source);
-  const trigger = `${quote(source.schema ?? home)}.${tag}_trial`;
-  await session
-    .query(`CREATE TRIGGER ${trigger} AFTER INSERT ON ${name} FOR EACH ROW SET @trial = NEW.${tag}_no_such_column`)
-    .catch(async (error) => {
-      if (errorNumber(error) === 1054 || isLockedOut(error)) return;
-      if (errorNumber(error) === 1419) refuse(`${name} cannot be captured, since its trigger is refused: ${messageOf(error)}`);
-      throw isDenied(error) ? await lacksRight(session, name) : error;
-    });
-}
-
-/** Makes every refusal, and changes nothing. */
-export async function checkCapture(session: Session, resource: OutboxRelay, installation: string | undefined): Promise<void> {
-  const { capture, database } = resource.spec;
-  const names = namesOf(database);
-  if (!capture) {
-    // A slip in a manifest must neither stop the events, nor leave a trigger that nothing describes.
-    const left = await readLeftBehind(session, names);
-    if (!left) return;
-    refuse(
-      `${names.table} is still filled from ${sourceName(names, left.source)}, but the resource has no capture. Put spec.capture back or, to stop copying new rows, run outbox-relay migrate --remove-capture`,
-    );
-  }
-  const installed = await readInstalled(session, names);
-  const isSame = installed?.plan !== undefined && mappingHash(installed.plan.capture) === mappingHash(capture);
-  const changes = !isSame || installed.cleanup !== capture.cleanup || installed.backfilling;
-  await checkOwner(session, resource, installation, installed, changes);
-  const wanted = await examine(session, names, capture);
-  const [live] = copiersOf(wanted.sight, wanted.tag);
-  if (!isSame || live?.definer !== wanted.sight.user) await checkTriggerRight(session, wanted);
-}

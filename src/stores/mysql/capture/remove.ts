@@ -5,7 +5,8 @@ import type { Session } from '../server.ts';
 import { literal } from '../sql.ts';
 import { lookDirectly } from './look.ts';
 import { captureNamesOf, trailTrigger } from './names.ts';
-import { checkOwner, copiersOf } from './preflight.ts';
+import { checkOwner } from './check.ts';
+import { copiersOf } from './preflight.ts';
 import { readInstalled } from './record.ts';
 
 /** What goes once the triggers have. Every copy stays, and so do the columns, the kept values and the empty record. */

@@ -19,16 +19,17 @@ const pageSize = 500;
 const [ofTable, inserted, updated] = [0, 1, 2];
 
 /** Rows that `orderBy` leaves equal go by a number that counts inserts, if there is one, and then as they are stored. */
-async function orderOf({ session, plan, source, home }: Work): Promise<{ value: string; type: string }[]> {
+async function orderOf({ session, names, plan, source }: Work): Promise<{ value: string; type: string }[]> {
   const { columns, key, capture } = plan;
   const counters = key.filter((name) => named(columns, name)?.kind === 'integer');
-  const collations = await session.query(`SHOW FULL COLUMNS FROM ${quote(source.schema ?? home)}.${quote(source.table)}`);
+  const collations = await session.query(`SHOW FULL COLUMNS FROM ${sourceName(names, source)}`);
   return [...(capture.backfill?.orderBy ?? []), ...counters].map((name) => {
     const { kind, type } = named(columns, name) as Column;
     const value = `r.${quote(name)}`;
     if (kind === 'enum' || kind === 'bit') return { value: `${value} + 0`, type: 'BIGINT UNSIGNED' };
     const collation = collations.find(({ Field }) => `${Field}` === name)?.Collation;
-    if (collation) return { value: `LEFT(${value}, 1024)`, type: `TEXT COLLATE ${collation}` };
+    const length = Math.min(Number(/char\((\d+)/.exec(type)?.[1] ?? 1024), 1024);
+    if (collation) return { value: `LEFT(${value}, ${length})`, type: `VARCHAR(${length}) COLLATE ${collation}` };
     return { value, type: `${type} NULL` };
   });
 }

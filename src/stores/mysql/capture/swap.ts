@@ -21,7 +21,7 @@ export interface Work extends Wanted {
   readonly options: StepOptions;
 }
 
-const inSourceSchema = ({ source, home }: Work, name: string): string => `${quote(source.schema ?? home)}.${quote(name)}`;
+const inSourceSchema = ({ names, source }: Work, table: string): string => sourceName(names, { ...source, table });
 
 /** Waits are for the application's table, so it is that table's users who are named. */
 const onSource = ({ options, source, home }: Work): StepOptions => ({

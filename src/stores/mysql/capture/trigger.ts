@@ -89,7 +89,7 @@ export function copyBody(plan: Plan, names: CaptureNames, source: string, traile
     );
   // A writer's IGNORE also applies here, and would skip a copy that a constraint refuses.
   const store = (values: Values): string => `${into(names.table, values)} VALUES (${listOf(values)});
-    IF ROW_COUNT() <> 1 THEN
+    IF ROW_COUNT() = 0 THEN
       SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'outbox-relay could not store the copy of this row';
     END IF;`;
   const keepCell = (column: Column, index: number): string =>
