@@ -5,31 +5,31 @@ import type { Embedded } from './postgres/embedded.ts';
 
 export type { Embedded };
 
-interface Kind {
-  /** Matches the URLs of this kind of database. */
-  readonly url: RegExp;
-  readonly load: () => Promise<{ createDriver(options: DriverOptions): Driver }>;
-}
-
-const postgres: Kind = { url: /^postgres(ql)?:/i, load: () => import('./postgres/index.ts') };
-const mysql: Kind = {
-  // Also in quotes, behind a variable's name or in Go's form, so that the refusal speaks of the right database.
-  url: /^(\w+=)?["']?(jdbc:|r2dbc:(pool:)?)?(mysql|mariadb)[+\w]*:|^[^/\s]*@(tcp|unix)\(/i,
-  load: () => import('./mysql/index.ts'),
+const drivers = {
+  postgres: () => import('./postgres/index.ts'),
+  mysql: () => import('./mysql/index.ts'),
 };
-const kinds: readonly Kind[] = [postgres, mysql];
 
-/**
- * Loads only the driver that the database's URL asks for. A URL that is missing or of no known kind is left to
- * PostgreSQL's, which says so when it connects: `migrate --print` needs none, and `doctor` goes on without one.
- */
-export async function loadDriver(options: DriverOptions): Promise<Driver> {
-  const { resource, credentials, databaseUrl } = options;
+export type Dialect = keyof typeof drivers;
+
+/** Also in quotes, behind a variable's name or in Go's form, so that the refusal speaks of the right database. */
+const mysqlUrl = /^(\w+=)?["']?(jdbc:|r2dbc:(pool:)?)?(mysql|mariadb)[+\w]*:|^[^/\s]*@(tcp|unix)\(/i;
+
+/** By the database's URL, if there is one. Any other than MySQL's is left to PostgreSQL's driver, which reads many forms. */
+export async function dialectOf({ resource, credentials, databaseUrl }: DriverOptions): Promise<Dialect | undefined> {
   const { urlSecretRef, migrationUrlSecretRef = urlSecretRef } = resource.spec.database;
   const read = (ref: KeyRef): Promise<string> => credentials.secret(ref).catch(() => '');
   const url = databaseUrl ?? ((await read(urlSecretRef)) || (await read(migrationUrlSecretRef)));
-  const kind = kinds.find((each) => each.url.test(url.trim())) ?? postgres;
-  return (await kind.load()).createDriver(options);
+  if (url === '') return undefined;
+  return mysqlUrl.test(url.trim()) ? 'mysql' : 'postgres';
+}
+
+/**
+ * Loads only the driver that is asked for, or else the URL's. Without a URL that is PostgreSQL's, which says so when it
+ * connects: `migrate --print` needs none, and `doctor` goes on without one.
+ */
+export async function loadDriver(options: DriverOptions, dialect?: Dialect): Promise<Driver> {
+  return (await drivers[dialect ?? (await dialectOf(options)) ?? 'postgres']()).createDriver(options);
 }
 
 /** Starts an empty database in this process's memory. It ends when its driver's store is closed. */

@@ -225,7 +225,7 @@ test('a running relay says that its primary is demoted, and follows the address 
   const other = await namesake(outbox);
   await (await (await outbox.driver({ databaseUrl: other.direct })).createMigrator()).migrate();
   await outbox.writeSecret('db/uri', other.url);
-  const relay = await outbox.start({ env: { DATABASE_URL: undefined } });
+  const relay = await outbox.start();
   const first = await outbox.insert();
   await outbox.drained();
 
