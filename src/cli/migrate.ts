@@ -2,12 +2,14 @@ import { setTimeout } from 'node:timers/promises';
 import { NotAccepting } from '../outbox/driver.ts';
 import { ConfigError } from '../spec/errors.ts';
 import { printable } from '../spec/printable.ts';
+import { type Dialect, dialectOf, loadDriver } from '../stores/index.ts';
 import { withDriver } from './admin.ts';
-import type { ConfigOptions } from './config.ts';
+import { type ConfigOptions, loadConfig } from './config.ts';
 import { writeTerminationLog } from './termination-log.ts';
 
 export interface MigrateFlags extends ConfigOptions {
   readonly print?: boolean;
+  readonly dialect?: Dialect;
   readonly check?: boolean;
   readonly removeCapture?: boolean;
   readonly andMigrate?: boolean;
@@ -17,11 +19,11 @@ export interface MigrateFlags extends ConfigOptions {
 
 const say = (message: string): void => console.log(printable(message));
 
-export function migrate(options: MigrateFlags): Promise<void> {
+export async function migrate(options: MigrateFlags): Promise<void> {
+  if (options.print) return print(options);
+  if (options.dialect) throw new ConfigError('--dialect goes with --print. A migration follows its URL');
   return withDriver(options, async (driver, { spec }) => {
     const migrator = await driver.createMigrator();
-    if (options.print) return console.log(options.removeCapture ? migrator.removalScript() : migrator.script());
-
     // As a container's first process, Node would ignore the signal. A migration may stop at any point.
     process.once('SIGTERM', () => process.exit(143));
     if (options.removeCapture) {
@@ -45,6 +47,18 @@ export function migrate(options: MigrateFlags): Promise<void> {
     writeTerminationLog(printable(warnings.join('; ')));
     say(`${name} is at schema version ${schemaVersion}${adopted ? ' (adopted)' : ''}`);
   });
+}
+
+async function print(options: MigrateFlags): Promise<void> {
+  const config = await loadConfig(options);
+  const ofUrl = await dialectOf(config);
+  const { dialect = ofUrl } = options;
+  if (ofUrl && dialect !== ofUrl) throw new ConfigError(`--dialect is ${dialect}, but the database's URL is for ${ofUrl}`);
+  if (!dialect) {
+    console.error("No URL says which database this is for, so the SQL is PostgreSQL's. For MySQL or MariaDB, add --dialect mysql");
+  }
+  const migrator = await (await loadDriver(config, dialect)).createMigrator();
+  console.log(options.removeCapture ? migrator.removalScript() : migrator.script());
 }
 
 /** A Job starts together with its proxy sidecar, and so may always be a moment too early. */

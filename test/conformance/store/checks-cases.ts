@@ -19,7 +19,8 @@ async function examine(outbox, { login, ...request } = {}) {
     createSink: async () => soundSink,
     ...request,
   });
-  const faults = findings.filter(({ level }) => level !== 'ok');
+  // The suite does not choose its server's settings, about which a driver may have advice.
+  const faults = findings.filter(({ level, check }) => level === 'fail' || (level === 'warn' && check !== 'settings'));
   return {
     healthy,
     findings,

@@ -3,7 +3,7 @@ import type { Harness } from './harness.ts';
 
 const migratorOf = async (outbox, variant?) => (await outbox.driver(variant)).createMigrator();
 
-export default function migratorCases({ createOutbox, createUnmigrated, origin }: Harness) {
+export default function migratorCases({ createOutbox, createUnmigrated, origin, needsEveryIndex }: Harness) {
   const adopted = origin === 'adopted';
 
   test('migrations that run at once make one table, which numbers rows as they are inserted', async () => {
@@ -32,9 +32,14 @@ export default function migratorCases({ createOutbox, createUnmigrated, origin }
   test('the table refuses a sixth status and a partly canonical row', async () => {
     const outbox = await createOutbox();
     await outbox.add('a1');
-    for (const change of [{ status: 'SENT' }, { contract_id: 'c' }, { causation_id: 'c' }]) {
+    const row = await outbox.row('a1');
+    // The column's type may refuse this one, and then no constraint is named.
+    await expect(outbox.update('a1', { status: 'SENT' })).rejects.toThrow();
+    for (const change of [{ contract_id: 'c' }, { causation_id: 'c' }]) {
       await expect(outbox.update('a1', change)).rejects.toThrow(/constraint/i);
     }
+    expect(await outbox.row('a1')).toEqual(row);
+    await outbox.update('a1', { status: 'DEAD' });
   });
 
   test('the script needs no login, and makes the table that a migration makes', async () => {
@@ -64,10 +69,12 @@ export default function migratorCases({ createOutbox, createUnmigrated, origin }
     const migrator = await migratorOf(outbox);
     const { schemaVersion } = await migrator.check();
     await outbox.damage('newerSchema');
+    const later = { schemaVersion: schemaVersion + 1 };
+    expect(await migrator.check()).toMatchObject(later);
     await outbox.damage('reapIndexDropped');
     const shape = await outbox.shape();
     await migrator.migrate();
-    expect(await migrator.check()).toMatchObject({ schemaVersion: schemaVersion + 1 });
+    expect(await migrator.check().catch((error) => error)).toMatchObject(needsEveryIndex ? { reason: 'IndexUnusable' } : later);
     expect(await outbox.shape()).toEqual(shape);
   });
 

@@ -30,9 +30,11 @@ export async function openExamination(
   function* checks(): Iterable<Check> {
     yield check('connection', () => checkServer(session));
     yield check('cluster', () => checkCluster(session));
-    yield check('durability', () => checkDurability(session));
-    yield check('packet size', () => checkPacket(session, delivery.maxEventBytes));
-    yield check('characters', () => checkCharacterSets(session));
+    yield check('settings', async () => [
+      ...(await checkDurability(session)),
+      ...(await checkPacket(session, delivery.maxEventBytes)),
+      ...(await checkCharacterSets(session)),
+    ]);
     yield check('snapshots', () => checkTransactions(session, snapshotAgeMs));
     let locked = false;
     yield check('locks', async () => {
