@@ -7,7 +7,7 @@ import { checkCaptureMatches } from '../capture/health.ts';
 import { checkCapture, installCapture, removalScript, removeCapture } from '../capture/index.ts';
 import { checkFormerTable, readUrlDatabase } from '../former-table.ts';
 import { namesOf } from '../names.ts';
-import { checkRights, missingGrants } from '../rights.ts';
+import { checkRights } from '../rights.ts';
 import { checkSchema } from '../schema.ts';
 import type { Server, Session } from '../server.ts';
 import { quote } from '../sql.ts';
@@ -74,12 +74,9 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
     if (!steps) return;
     await look(() => checkCapture(session, resource, installation));
     for (const step of steps) await runStep(session, step, options);
-    if ((await readAccount(session)) !== relay.account) {
-      const missing = await asRelay(options, (other) => missingGrants(other, names, 'reap'));
-      if (missing.length > 0) await grantToRelay(session, relay.account, options);
-    }
     await look(() => checkSchema(session, session.flavour, resource));
     await installCapture(session, resource, options);
+    if ((await readAccount(session)) !== relay.account) await grantToRelay(session, relay.account, resource);
   }
 
   return {
