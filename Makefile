@@ -1,7 +1,7 @@
-.PHONY: help demo demo-shell demo-down test lint generate mutants matrix parity chaos bench
+.PHONY: help demo demo-shell demo-down test lint generate mutants matrix mysql-matrix parity chaos bench
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
 
 demo: ## watch events pass through a real cluster to Kafka; KEEP=1 leaves it up
 	@KEEP='$(KEEP)' hack/demo
@@ -27,6 +27,9 @@ mutants: ## remove each safety rule in turn, and see a test fail; ARGS picks rul
 
 matrix: ## run the capture's tests on each PostgreSQL, with more seeds
 	@hack/dev env ALL_VERSIONS=1 BACKFILL_SEEDS=25 npx vitest run test/integration/capture
+
+mysql-matrix: ## run the MySQL tests on 8.0, 9 and MariaDB; ARGS names other versions
+	@hack/dev hack/stack run node test/matrix/mysql.ts $(ARGS)
 
 parity: ## compare records with the real Debezium's, and cut over from it and back; ARGS go to vitest
 	@hack/dev npx vitest run --config test/parity/vitest.config.ts $(ARGS)

@@ -6,6 +6,7 @@ import { repositoryRoot, toolFolder } from '../tools.ts';
 const tools = { '5.7': 'mysql57', '8.0': 'mysql80', '8.4': 'mysql', '9': 'mysql9', mariadb: 'mariadb' };
 
 export type MysqlVersion = keyof typeof tools;
+export const mysqlVersions = Object.keys(tools) as MysqlVersion[];
 
 export interface MysqlOptions {
   version?: MysqlVersion;
