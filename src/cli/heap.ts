@@ -29,7 +29,7 @@ export function boundHeap(): void {
 
 const largeRow = 64 * 1024;
 const hugeClaim = 6 * 1024 * 1024;
-const maxGrowth = 40 * 1024 * 1024;
+const maxGrowth = 28 * 1024 * 1024;
 
 function allocated(): number {
   const { used_heap_size, external_memory } = getHeapStatistics();
