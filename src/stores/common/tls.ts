@@ -5,7 +5,11 @@ import { ConfigError } from '../../spec/errors.ts';
 import type { TlsFile } from '../../tls/material.ts';
 
 /** The file that a URL's parameter names, or else the usual one if that exists. */
-export async function fileOf(parameter: string, named: string | undefined, usual?: string): Promise<TlsFile | undefined> {
+export async function fileOf(
+  parameter: string,
+  named: string | undefined,
+  usual?: string,
+): Promise<TlsFile | undefined> {
   const path = named ?? usual;
   if (path === undefined) return undefined;
   return readFile(path).then(

@@ -22,7 +22,8 @@ export function createDriver({ resource, credentials, databaseUrl, installation 
       const [connect, server, closed] = [connectFor('relay'), new OneServer(onMoved), new AbortController()];
       const pool = createPool(connect, defaultTimeoutMs, server);
       const probe = async (): Promise<void> => server.probe(await connect({ pipeline: true }));
-      if (onMoved) void watchForMove({ readUrl: () => readUrl().then(placed), probe, server, probeMs, stop: closed.signal });
+      if (onMoved)
+        void watchForMove({ readUrl: () => readUrl().then(placed), probe, server, probeMs, stop: closed.signal });
       const { close } = pool;
       return Object.assign(pool, { close: () => close().finally(() => closed.abort()) });
     },

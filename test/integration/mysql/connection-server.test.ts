@@ -19,15 +19,20 @@ async function administer(sql) {
 }
 
 function useCertificate(name) {
-  for (const end of ['crt', 'key']) writeFileSync(`${server.folder}/server.${end}`, certificates.read(`${name}.${end}`));
+  for (const end of ['crt', 'key'])
+    writeFileSync(`${server.folder}/server.${end}`, certificates.read(`${name}.${end}`));
   return administer('ALTER INSTANCE RELOAD TLS');
 }
 
 beforeAll(async () => {
   certificates = await makeCertificates();
-  const files = { 'ca.crt': 'old-ca.crt', 'server.crt': 'old-server.crt', 'server.key': 'old-server.key' };
+  const { read } = certificates;
   server = await startMysql({
-    files: Object.fromEntries(Object.entries(files).map(([name, from]) => [name, certificates.read(from)])),
+    files: {
+      'ca.crt': read('old-ca.crt') + read('new-ca.crt'),
+      'server.crt': read('old-server.crt'),
+      'server.key': read('old-server.key'),
+    },
     settings: { 'ssl-ca': '../ca.crt', 'ssl-cert': '../server.crt', 'ssl-key': '../server.key', 'local-infile': 1 },
   });
 });
@@ -80,23 +85,23 @@ test('database.tls checks the name, presents a certificate, and follows a rotati
   const rig = await privateRig({ database: { tls } });
   async function store(ca, client) {
     await rig.writeSecret('db/ca', certificates.read(`${ca}-ca.crt`));
-    for (const end of ['crt', 'key']) await rig.writeSecret(`db/${end}`, certificates.read(`${client}-client.${end}`));
+    for (const end of ['crt', 'key']) await rig.writeSecret(`db/${end}`, certificates.read(`${client}.${end}`));
   }
   const user = await rig.createUser('SELECT ON t');
   await rig.query(`ALTER USER ${user.name} REQUIRE SUBJECT '/CN=by_certificate'`);
   const attempt = (parts) => transport(rig, { hostname: 'localhost', ...parts }, user.url);
-  await store('old', 'old');
+  await store('old', 'old-client');
   expect(await attempt()).toBe('encrypted');
   expect(await attempt({ hostname: '127.0.0.1', search: 'ssl-mode=PREFERRED' })).toContain('does not match');
   expect(await attempt({ search: 'useSSL=false' })).toContain('remove one of them');
-  await store('old', 'new');
-  expect(await attempt()).toMatch(/refused the client certificate|cannot connect/);
+  await store('old', 'old-server');
+  expect(await attempt()).toContain('requires TLS or a certificate');
 
-  await store('old', 'old');
+  await store('old', 'old-client');
   await useCertificate('new-server');
   onTestFinished(() => useCertificate('old-server'));
   expect(await attempt()).toContain('not signed by a trusted CA');
-  await store('new', 'old');
+  await store('new', 'new-client');
   expect(await attempt()).toBe('encrypted');
 });
 
@@ -105,7 +110,9 @@ test('a server without TLS is used only where the URL allows that, and gets no p
   const { url } = await rig.createUser('SELECT ON t');
   const admin = await connectTo(server.url);
   const setFiles = (cert, key) =>
-    admin.query(`SET GLOBAL ssl_cert = '${cert}', GLOBAL ssl_key = '${key}'; ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR`);
+    admin.query(
+      `SET GLOBAL ssl_cert = '${cert}', GLOBAL ssl_key = '${key}'; ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR`,
+    );
   onTestFinished(() => setFiles('../server.crt', '../server.key').finally(() => admin.end()));
   await setFiles('absent', 'absent');
   for (const [search, expected] of [

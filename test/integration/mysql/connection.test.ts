@@ -13,7 +13,10 @@ import { changed, createRig, failureOf } from './connection-rig.ts';
 const bump = (id) => `UPDATE t SET n = n + 1 WHERE id = ${id}`;
 const holderOf = async (rig) => (await rig.query(`SELECT IS_USED_LOCK('${rig.name}') AS id`))[0].id;
 const running = (rig, start) =>
-  rig.query('SELECT id AS id FROM information_schema.processlist WHERE db = ? AND info LIKE ?', [rig.name, `${start}%`]);
+  rig.query('SELECT id AS id FROM information_schema.processlist WHERE db = ? AND info LIKE ?', [
+    rig.name,
+    `${start}%`,
+  ]);
 
 test('values arrive whole, and a batch has a result for each statement', async () => {
   const pool = (await createRig()).createPool();
@@ -93,7 +96,9 @@ test('a transaction commits or rolls back whole, and never keeps its advisory lo
   const results = await pool.transaction(async (transaction) => {
     await transaction.change(bump(1));
     expect(await holderOf(rig)).not.toBeNull();
-    await expect(pool.transaction((other) => other.change(bump(2)), { ...options, timeoutMs: 2000 })).rejects.toThrow(LockTimedOut);
+    await expect(pool.transaction((other) => other.change(bump(2)), { ...options, timeoutMs: 2000 })).rejects.toThrow(
+      LockTimedOut,
+    );
     await expect(transaction.change('INSERT INTO t VALUES (1, 1)')).rejects.toThrow(RowRefused);
     return transaction.finish([{ sql: bump(2) }]);
   }, options);
@@ -121,7 +126,11 @@ test.each(['pool', 'session'])('after a deadlock, nothing more of the work is wr
       await transaction.change(bump(1));
     }),
   );
-  expect([errorNumber(error), error instanceof Deadlocked, await rig.values()]).toEqual([1213, kind === 'pool', [0, 0]]);
+  expect([errorNumber(error), error instanceof Deadlocked, await rig.values()]).toEqual([
+    1213,
+    kind === 'pool',
+    [0, 0],
+  ]);
 });
 
 test('waits for a row and for a table run out', async () => {

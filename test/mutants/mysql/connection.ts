@@ -1,4 +1,10 @@
-const rule = (name, file, find, replace, tests) => ({ name, file: `src/stores/mysql/${file}.ts`, find, replace, tests });
+const rule = (name, file, find, replace, tests) => ({
+  name,
+  file: `src/stores/mysql/${file}.ts`,
+  find,
+  replace,
+  tests,
+});
 const shared = (name) => ['test/integration/mysql/connection.test.ts', '-t', name];
 const own = (name) => ['test/integration/mysql/connection-server.test.ts', '-t', name];
 

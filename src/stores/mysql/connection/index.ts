@@ -31,7 +31,9 @@ export function serverOf({ resource, credentials, databaseUrl }: DriverOptions):
       const probeMs = settingsOf(resource.spec).lease;
       if (onMoved) void watchForMove({ readUrl, probe, server, probeMs, stop: closed.signal });
       const { close } = pool;
-      return Object.assign(pool, { close: () => close().finally(() => closed.abort(new Error('the relay is stopping'))) });
+      return Object.assign(pool, {
+        close: () => close().finally(() => closed.abort(new Error('the relay is stopping'))),
+      });
     },
     openSession: (purpose, signal) => openSession({ ...options, purpose }, signal),
   };

@@ -67,7 +67,9 @@ export class Link {
 
   #lose(error: Error): void {
     const why = isServerError(error) ? describeDatabaseError(error) : messageOf(error);
-    this.destroy(new ConnectionLost(`the connection to the database was lost (${why.replace(/^Connection lost: |\.$/g, '')})`));
+    this.destroy(
+      new ConnectionLost(`the connection to the database was lost (${why.replace(/^Connection lost: |\.$/g, '')})`),
+    );
   }
 }
 
@@ -76,7 +78,11 @@ export class ConnectionLost extends Error {}
 type Columns = readonly { readonly name: string }[] | undefined;
 
 /** mysql2 gives a single result bare, and several in a list. */
-function resultsOf(statements: readonly Statement[], answers: unknown, columns: readonly unknown[] | undefined): Result[] {
+function resultsOf(
+  statements: readonly Statement[],
+  answers: unknown,
+  columns: readonly unknown[] | undefined,
+): Result[] {
   const several = columns !== undefined && (columns[0] === undefined || Array.isArray(columns[0]));
   return ((several ? answers : [answers]) as unknown[]).map((answer, index) => {
     const names = ((several ? columns[index] : columns) as Columns)?.map(({ name }) => name);

@@ -26,9 +26,12 @@ const plainWords: [RegExp, string][] = [
   [/using mysql_clear_password/, 'the server asks for the password as plain text, which the relay sends only over TLS'],
   [
     /unknown plugin/,
-    "the account logs in by a plugin that the relay lacks: let it use caching_sha2_password or mysql_native_password",
+    'the account logs in by a plugin that the relay lacks: let it use caching_sha2_password or mysql_native_password',
   ],
-  [/alert protocol version|unsupported protocol/, 'the server has no TLS 1.2 or later: upgrade it, or set ssl-mode=DISABLED'],
+  [
+    /alert protocol version|unsupported protocol/,
+    'the server has no TLS 1.2 or later: upgrade it, or set ssl-mode=DISABLED',
+  ],
   ...certificateWords,
 ];
 

@@ -17,7 +17,11 @@ const modes: Values = {
   ...{ require: 'REQUIRED', trust: 'REQUIRED', skipverify: 'REQUIRED', noverify: 'REQUIRED' },
 };
 /** mysql2 takes JSON, and verifies unless that says otherwise. */
-const json: Values = { '': 'VERIFY_IDENTITY', rejectunauthorizedtrue: 'VERIFY_IDENTITY', rejectunauthorizedfalse: 'REQUIRED' };
+const json: Values = {
+  '': 'VERIFY_IDENTITY',
+  rejectunauthorizedtrue: 'VERIFY_IDENTITY',
+  rejectunauthorizedfalse: 'REQUIRED',
+};
 
 const spellings: [names: string, means: Name, values?: Values][] = [
   ['sslmode', 'ssl-mode', modes],
@@ -70,11 +74,15 @@ export function translate(pairs: readonly Pair[], refuse: Refuse): Parameters {
     const [, name, values] = spellings.find(([names]) => names.split(' ').includes(key)) ?? [];
     const asksForTls = /^(required?|verify(ca|full|identity))$/.test(plain(text));
     if (name === undefined && ((weighty.test(key) && !harmless.has(key)) || asksForTls)) {
-      refuse(`sets ${shown}, which the relay cannot follow: remove it, and use ssl-mode, database.tls or database.schema`);
+      refuse(
+        `sets ${shown}, which the relay cannot follow: remove it, and use ssl-mode, database.tls or database.schema`,
+      );
     }
     if (name === undefined || text === '') continue;
     if (values && !Object.hasOwn(values, plain(text))) {
-      refuse(`has an unknown ${shown}: write ${name} as ${name === 'ssl-mode' ? sslModes.join(', ') : 'true or false'}`);
+      refuse(
+        `has an unknown ${shown}: write ${name} as ${name === 'ssl-mode' ? sslModes.join(', ') : 'true or false'}`,
+      );
     }
     const value = values?.[plain(text)] ?? text;
     if (value === '') continue;
