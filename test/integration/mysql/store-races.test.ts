@@ -63,7 +63,10 @@ test('no insert waits for a claim, an outcome or the reaper', async () => {
   async function insertEverywhere() {
     inserts++;
     for (const n of [0, 10, 20, 30]) {
-      for (const [offset, aggregate_id] of [[0, 'a'], [4, 'b']]) {
+      for (const [offset, aggregate_id] of [
+        [0, 'a'],
+        [4, 'b'],
+      ]) {
         const row = { relay_seq: n + inserts + offset, aggregate_id, event_id: `a${n}-${inserts}${aggregate_id}` };
         await application.query('BEGIN');
         await database.insert(row, application).finally(() => application.query('ROLLBACK'));
@@ -90,7 +93,10 @@ test('an outcome that loses a deadlock to the application is written all the sam
     ended = application.update('a1', { headers: '{}' }).then(application.commit);
     await outbox.driverWaits();
   });
-  const outcomes = [{ status: 'PUBLISHED', eventId: 'a1' }, { status: 'PENDING', eventId: 'a2' }];
+  const outcomes = [
+    { status: 'PUBLISHED', eventId: 'a1' },
+    { status: 'PENDING', eventId: 'a2' },
+  ];
   expect(await store.settle(token, outcomes)).toEqual([]);
   await ended;
   expect(await outbox.row('a1')).toMatchObject({ status: 'PUBLISHED', attempt_count: 1, headers: '{}' });
@@ -115,7 +121,12 @@ test('a process hands back on its next server what it had claimed, and what othe
   for (const aggregates of [['a'], []]) {
     const own = await driver.createStore({ log: console });
     await own.open();
-    await own.claim(aggregates.map((id) => request(id)), 1e6).finally(own.close);
+    await own
+      .claim(
+        aggregates.map((id) => request(id)),
+        1e6,
+      )
+      .finally(own.close);
   }
   expect((await outbox.rows()).map(({ status }) => status)).toEqual(['PENDING', 'IN_FLIGHT']);
 });

@@ -1,15 +1,17 @@
 import { onTestFinished } from 'vitest';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
 import { createProcess } from '../../../src/stores/common/process.ts';
-import { queryableOf } from '../../../src/stores/mysql/connection/link.ts';
 import { serverOf } from '../../../src/stores/mysql/connection/index.ts';
+import { queryableOf } from '../../../src/stores/mysql/connection/link.ts';
 import { createStore } from '../../../src/stores/mysql/store/index.ts';
 import { testOutbox } from '../../conformance/store/mysql/harness.ts';
 import { everyReplicaClaims } from '../../conformance/store/requests.ts';
 import { createMysqlOutbox } from '../../support/mysql/outbox.ts';
 
 const silent = { info() {}, warn() {}, error() {} };
-const counters = { sql: "SHOW SESSION STATUS WHERE variable_name REGEXP '^Handler_(read_(key|next|prev)|icp_attempts)'" };
+const counters = {
+  sql: "SHOW SESSION STATUS WHERE variable_name REGEXP '^Handler_(read_(key|next|prev)|icp_attempts)'",
+};
 const sumOf = ({ rows }) => rows.reduce((sum, { Value }) => sum + Number(Value), 0);
 
 /** An outbox, and a store on real connections whose round trips a test can count and come between. */

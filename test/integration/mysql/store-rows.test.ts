@@ -11,16 +11,24 @@ const named = (heads) => heads.map(({ aggregateId }) => aggregateId);
 test('ids that differ in case, accents or trailing spaces are different aggregates', async () => {
   const { outbox, store } = await openRig();
   const ids = ['e', 'E', 'é', 'É', 'e ', 'e\0', '', '😀', '😁', "e'\\?"];
-  await outbox.insert(ids.map((aggregate_id, n) => ({ event_id: `x${n}`, aggregate_id, status: n ? undefined : 'DEAD' })));
+  await outbox.insert(
+    ids.map((aggregate_id, n) => ({ event_id: `x${n}`, aggregate_id, status: n ? undefined : 'DEAD' })),
+  );
   expect(named((await store.findDue(beginning)).heads)).toEqual(ids.slice(1));
-  const claimed = await store.claim(ids.map((id) => request(id)), 1e6);
+  const claimed = await store.claim(
+    ids.map((id) => request(id)),
+    1e6,
+  );
   expect(idsOf(claimed)).toEqual(ids.map((_, n) => (n ? [`x${n}`] : [])));
 });
 
 test('a canonical row is read with its envelope and its metadata, and without its payload', async () => {
   const { outbox, store } = await openRig();
   const envelope = Buffer.from('{"é": 1.10}');
-  const metadata = { ...Object.fromEntries(canonicalColumns.map((column) => [column, '7'])), aggregate_sequence: '9007199254740993' };
+  const metadata = {
+    ...Object.fromEntries(canonicalColumns.map((column) => [column, '7'])),
+    aggregate_sequence: '9007199254740993',
+  };
   await outbox.add('a1', { ...metadata, envelope_bytes: envelope, occurred_at: '2026-06-11T09:30:00.123456Z' });
   const [row] = (await store.claim([request('a')], 1e6)).runs[0].rows;
   expect(row).toMatchObject({ envelope, payload: null, occurredAt: '2026-06-11T09:30:00.123456Z' });
@@ -38,11 +46,15 @@ test.each(['Insertion', 'OccurredAt'])('no time that a lax writer can store hide
     { next_attempt_at: '2020-00-00', inserted_at: '2019-01-01' },
     { next_attempt_at: null },
   ];
-  for (const [n, row] of rows.entries()) await database.insert({ ...row, aggregate_id: `a${n}`, event_id: `a${n}` }, lax);
+  for (const [n, row] of rows.entries())
+    await database.insert({ ...row, aggregate_id: `a${n}`, event_id: `a${n}` }, lax);
 
   const heads = [...(await store.startFinding()), ...(await store.findDue(beginning)).heads];
   const since = new Map(heads.map(({ aggregateId, since }) => [aggregateId, since]));
-  const { token, runs } = await store.claim([...since].map(([id, time]) => request(id, { writtenBy: time + 2000 })), 1e6);
+  const { token, runs } = await store.claim(
+    [...since].map(([id, time]) => request(id, { writtenBy: time + 2000 })),
+    1e6,
+  );
   const claimed = runs.flatMap((run) => run.rows);
   expect(claimed).toHaveLength(rows.length);
   const undated = claimed.filter(({ occurredAt }) => occurredAt === null).map(({ eventId }) => eventId);
@@ -51,7 +63,10 @@ test.each(['Insertion', 'OccurredAt'])('no time that a lax writer can store hide
   expect((await store.backlog()).lag[0].seconds).toBeGreaterThan(0);
 
   expect(await store.settle(token, outcomesOf(claimed, 'PENDING'))).toEqual([]);
-  const again = await store.claim(claimed.map(({ aggregateId }) => request(aggregateId)), 1e6);
+  const again = await store.claim(
+    claimed.map(({ aggregateId }) => request(aggregateId)),
+    1e6,
+  );
   expect(await store.settle(again.token, outcomesOf(claimed))).toEqual([]);
   for (const [n, time] of past.entries()) {
     await database.insert({ event_id: `p${n}`, status: 'PUBLISHED', occurred_at: time }, lax);
@@ -65,7 +80,8 @@ test('pages of rows of one moment follow each other, whatever their numbers', as
   await outbox.insert(many(1200, (n) => ({ event_id: `e${n}`, aggregate_id: `a${n}`, relay_seq: -1 - n, ...moment })));
   await outbox.add('z1', { relay_seq: '9007199254740993', ...moment });
   const heads = [];
-  for (let due = { upTo: beginning, end: false }; !due.end; heads.push(...due.heads)) due = await store.findDue(due.upTo);
+  for (let due = { upTo: beginning, end: false }; !due.end; heads.push(...due.heads))
+    due = await store.findDue(due.upTo);
   expect(new Set(named(heads)).size).toBe(1201);
   const { token, runs } = await store.claim([request('z')], 1e6);
   expect([runs[0].rows.length, await store.settle(token, outcomesOf(runs[0].rows))]).toEqual([1, []]);
@@ -90,10 +106,14 @@ test('a late commit is found by its number, though later ones were committed fir
   await store.startFinding();
   await transaction.commit();
   const front = { at: Date.now(), tie: 0 };
-  await until('it is found, in a read that begins just before it', async () => {
-    const { heads, from } = await store.findOverlooked({ takenTo: front, seenTo: front });
-    return named(heads).includes('l') && from.at > Date.now() - 2 * hour;
-  }, 20_000);
+  await until(
+    'it is found, in a read that begins just before it',
+    async () => {
+      const { heads, from } = await store.findOverlooked({ takenTo: front, seenTo: front });
+      return named(heads).includes('l') && from.at > Date.now() - 2 * hour;
+    },
+    20_000,
+  );
 });
 
 test('rows that are deleted unsent are counted, and no row that may have been sent', async () => {

@@ -16,7 +16,8 @@ export const inFlightUnder = (token: string, { inFlightTimeout }: Settings): str
   `relay_came_due = ${cameDue}, status = 'IN_FLIGHT', claim_token = ${token}, next_attempt_at = ${inMs(inFlightTimeout)}`;
 
 /** A failure that used no attempt leaves its cause, and also a time if the event may have arrived. */
-const wasSpared = "outage_at IS NOT NULL OR last_error LIKE 'UNAVAILABLE:%' OR last_error LIKE 'REJECTED_AFTER_BROKER:%'";
+const wasSpared =
+  "outage_at IS NOT NULL OR last_error LIKE 'UNAVAILABLE:%' OR last_error LIKE 'REJECTED_AFTER_BROKER:%'";
 
 /** A writer in lax mode can store a year, month or day of 0, and the 31st of February. */
 const isDate = 'YEAR(occurred_at) > 0 AND DAY(occurred_at) BETWEEN 1 AND DAY(LAST_DAY(occurred_at))';
@@ -26,12 +27,18 @@ const always = [
   `${wasSpared} AS spared, ${microsOf('inserted_at')} AS written, ${microsOf(cameDue)} AS came_due`,
   `IF(${isDate}, ${rfc3339('occurred_at')}, NULL) AS occurred`,
 ];
-const labels = 'captured_id event_type correlation_id idempotency_key payload_content_type route_topic route_key'.split(' ');
+const labels = 'captured_id event_type correlation_id idempotency_key payload_content_type route_topic route_key'.split(
+  ' ',
+);
 const content = ['headers, IF(envelope_bytes IS NULL, payload, NULL) AS payload, payload_bytes, envelope_bytes'];
 
 export const textColumns = ['event_id', ...labels, 'headers', 'payload', ...metadataColumns];
 export const wholeRow = [...always, ...labels, ...content, ...metadataColumns].join(', ');
-export const rowCutShort = [...always, ...labels.map((column) => `LEFT(${column}, 200)`), 'NULL, NULL, NULL, NULL'].join(', ');
+export const rowCutShort = [
+  ...always,
+  ...labels.map((column) => `LEFT(${column}, 200)`),
+  'NULL, NULL, NULL, NULL',
+].join(', ');
 
 /** A time in microseconds. It is text if it is centuries away, and null if it is no date at all. */
 export type Micros = number | string | null;
@@ -63,11 +70,14 @@ export type Selected = [
 const firstMetadata = 20;
 
 /** In milliseconds, between 1970 and now. */
-export const clamped = (time: Micros, nowMicros: number): number => Math.max(0, Math.min(Number(time), nowMicros)) / 1000;
+export const clamped = (time: Micros, nowMicros: number): number =>
+  Math.max(0, Math.min(Number(time), nowMicros)) / 1000;
 
 function canonicalOf(values: Selected): CanonicalColumns | null {
   if (values[19] === null && values.findLastIndex((value) => value !== null) < firstMetadata) return null;
-  return Object.fromEntries(metadataColumns.map((column, n) => [column, values[firstMetadata + n]?.toString() ?? null]));
+  return Object.fromEntries(
+    metadataColumns.map((column, n) => [column, values[firstMetadata + n]?.toString() ?? null]),
+  );
 }
 
 /** The driver's buffers are views of its packets, which hold other rows too. */
@@ -109,7 +119,9 @@ export function toRow(values: Selected, aggregateId: string, nowMicros: number):
 
 /** What routes a row, cut short to bound it. */
 export const routedBy = (row: string): string =>
-  ['event_type', 'logical_destination', 'route_topic', 'route_key'].map((name) => `LEFT(${row}.${name}, 1000) AS ${name}`).join(', ');
+  ['event_type', 'logical_destination', 'route_topic', 'route_key']
+    .map((name) => `LEFT(${row}.${name}, 1000) AS ${name}`)
+    .join(', ');
 
 /** Given a row of a result that ends with `routedBy`. */
 export function toRouting(values: readonly unknown[]): Routing {

@@ -17,7 +17,8 @@ type Listed<More extends unknown[] = unknown[]> = [seq: Seq, at: number | null, 
 function dueRows({ names }: Outbox, { from, to, maxRows }: Omit<DueRequest, 'check'>, more: string): Statement {
   const start = timeOf(from.at * 1000);
   const seq = BigInt(from.tie) - BigInt(tieOffset);
-  const fromPlace = from.tie === 0 ? `relay_at >= ${start}` : `(relay_at > ${start} OR relay_at = ${start} AND relay_seq >= ${seq})`;
+  const fromPlace =
+    from.tie === 0 ? `relay_at >= ${start}` : `(relay_at > ${start} OR relay_at = ${start} AND relay_seq >= ${seq})`;
   return asArrays(`
     SELECT relay_seq, ${microsOf('relay_at')} AS at, aggregate_id${more} FROM ${byDue(names)}
     WHERE ${isDue()} AND ${fromPlace} AND relay_at <= ${now}${to === null ? '' : ` AND relay_at <= ${timeOf(to * 1000)}`}
@@ -48,7 +49,10 @@ async function freeHeads(
       SELECT e.relay_seq, head.relay_seq, ${routedBy('head')}
       FROM ${byKey(names)} STRAIGHT_JOIN ${names.table} head FORCE INDEX (PRIMARY)
         ON head.relay_seq = ${ofFirst(outbox, 's.relay_seq', 'CAST(e.aggregate_id AS BINARY)', notOurs)}
-      WHERE ${among('e.relay_seq', groups.map(([[seq]]) => seq))} AND ${isDue('head')}`),
+      WHERE ${among(
+        'e.relay_seq',
+        groups.map(([[seq]]) => seq),
+      )} AND ${isDue('head')}`),
   ]);
   const free = new Map(((found as Result).rows as [Seq, Seq][]).map((values) => [values[0], values]));
   const heads: Head[] = [];
@@ -84,7 +88,10 @@ export async function readDue(outbox: Outbox, request: DueRequest): Promise<DueP
 export async function claimLone(outbox: Outbox, inFlight: InFlight, request: LoneRequest): Promise<LonePage> {
   const sibling = `EXISTS (SELECT 1 FROM ${outbox.names.table} s FORCE INDEX (relay_head)
     WHERE s.relay_aggregate = e.relay_aggregate AND s.relay_seq <> e.relay_seq)`;
-  const statements = [permitOf(outbox), dueRows(outbox, { ...request, to: null }, `, relay_bytes, ${sibling} AS sibling`)];
+  const statements = [
+    permitOf(outbox),
+    dueRows(outbox, { ...request, to: null }, `, relay_bytes, ${sibling} AS sibling`),
+  ];
   const [permitted, page] = (await outbox.database.batch(statements)) as [Result, Result];
   const permit = permitted.rows[0] as Permit;
   const rows = page.rows as Listed<[bytes: number, hasSibling: number]>[];

@@ -18,7 +18,9 @@ export function ownerTableOf({ database, names, identity, holder }: Outbox): Own
     for (;;) {
       const stored = await readStoredOwner(client, names);
       const seen = toOwnerRecord(stored);
-      const relays: Presence[] = seen.relays.filter((relay) => relay.holder !== holder && relay.until > seen.now - forgetAfterMs);
+      const relays: Presence[] = seen.relays.filter(
+        (relay) => relay.holder !== holder && relay.until > seen.now - forgetAfterMs,
+      );
       if (durationMs !== null) relays.push({ holder, ...identity, until: seen.now + durationMs });
       const all = [`relays = ${literal(JSON.stringify(relays))}`, ...assignments];
       const [updated, after] = await client.batch([

@@ -47,7 +47,10 @@ export function createReaper(outbox: Outbox, mustStay: string): (retentionMs: nu
     const [locked] = await transaction.batch([asArrays(locking(`relay_seq, relay_at, ${undatedGroup}`, isExpired))]);
     const rows = (locked as Result).rows as Locked[];
     if (rows.length === 0) return 0;
-    const keys = among('relay_seq', rows.map(([seq]) => seq));
+    const keys = among(
+      'relay_seq',
+      rows.map(([seq]) => seq),
+    );
     const [deleted] = await transaction.finish([
       { sql: `DELETE ${names.table} FROM ${names.table} FORCE INDEX (PRIMARY) WHERE ${keys} AND status = 'PUBLISHED'` },
       { sql: `UPDATE ${names.state} SET ${await recordOf(transaction, outbox, rows)}` },

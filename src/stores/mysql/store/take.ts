@@ -116,7 +116,8 @@ async function lockAndLook(
 ): Promise<Look> {
   const { maxEventBytes } = outbox.settings;
   const [fitting, large] = [[], []] as [Seq[], Seq[]];
-  for (const { rows } of choices) for (const { seq, bytes } of rows) (bytes > maxEventBytes ? large : fitting).push(seq);
+  for (const { rows } of choices)
+    for (const { seq, bytes } of rows) (bytes > maxEventBytes ? large : fitting).push(seq);
   const locking = await lockingOf(transaction, outbox, fitting.concat(large));
   const locks = [locking(wholeRow, `${isDue()} AND relay_bytes <= ${maxEventBytes}`, fitting)];
   if (large.length > 0) locks.push(locking(rowCutShort, `${isDue()} AND relay_bytes > ${maxEventBytes}`, large));
@@ -144,7 +145,8 @@ function unbrokenOf(outbox: Outbox, choices: readonly Choice[], behind: readonly
   const [lasts, others] = [[], []] as [Seq[], Seq[]];
   for (const { rows } of choices) for (const row of rows) (row === rows.at(-1) ? lasts : others).push(row.seq);
   // The sum keeps the optimizer from making a range of each number.
-  const isOther = `NOT ${among('s.relay_seq + 0', others)} AND ${isPast('s', behind)}`;
+  const seq = 's.relay_seq + 0';
+  const isOther = `(${seq} = e.relay_seq OR ${isPast('s', behind)} AND NOT ${among(seq, others)})`;
   return asArrays(`SELECT relay_seq FROM ${byKey(outbox.names)}
     WHERE ${among('relay_seq', lasts)} AND relay_seq + 0 = ${ofFirst(outbox, 's.relay_seq', 'e.relay_aggregate', isOther)}`);
 }

@@ -48,7 +48,10 @@ export function createUnseen({ database, names }: Outbox): Reads['writers'] {
       const recent = BigInt(top?.seq ?? 0) - BigInt(maxRows);
       if (recent > seenTo) seenTo = recent;
     }
-    const ranges = [...holes.map(({ first, last }) => `relay_seq BETWEEN ${first} AND ${last}`), `relay_seq > ${seenTo}`];
+    const ranges = [
+      ...holes.map(({ first, last }) => `relay_seq BETWEEN ${first} AND ${last}`),
+      `relay_seq > ${seenTo}`,
+    ];
     const [time, found] = (await database.batch([
       asArrays(`SELECT ${microsOf(now)}`),
       asArrays(`${select} WHERE ${ranges.join(' OR ')} ORDER BY relay_seq LIMIT ${maxRows}`),

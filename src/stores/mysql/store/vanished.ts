@@ -53,7 +53,12 @@ export class Vanished {
     )) as [Result, Result, Result, Result];
     const byId = ({ rows }: Result): Map<string, Seq> => new Map(rows as [string, Seq][]);
     const at = time.rows.flat()[0] as number;
-    return { at, waiting: byId(waiting), dead: [...byId(dead).values()], oldestPublished: [...byId(published).values()] };
+    return {
+      at,
+      waiting: byId(waiting),
+      dead: [...byId(dead).values()],
+      oldestPublished: [...byId(published).values()],
+    };
   }
 
   private async missingFrom({ at, waiting, dead, oldestPublished }: Mark): Promise<number> {
@@ -71,6 +76,8 @@ export class Vanished {
       relay.holder !== holder && relay.until > at / 1000 - settings.inFlightTimeout;
     const isAlone = !JSON.parse(relays ?? '[]').some(mayHaveSent);
     const historyStays = oldestPublished.some((seq) => present.has(seq));
-    return [...dead, ...(isAlone || historyStays ? waiting.values() : [])].filter((seq) => !present.has(seq)).length;
+    const unsent = [...dead, ...(isAlone || historyStays ? waiting.values() : [])];
+    // A migration deletes the rows of a backfill that it gives up, and those have negative numbers.
+    return unsent.filter((seq) => !present.has(seq) && Number(seq) > 0).length;
   }
 }
