@@ -61,7 +61,7 @@ spec:
           labelSelectorPath: .status.selector
       schema:
         openAPIV3Schema:
-          description: "Relays the events in a PostgreSQL outbox table to a broker: at least once, in order per aggregate."
+          description: "Relays the events in a PostgreSQL or MySQL outbox table to a broker: at least once, in order per aggregate."
           type: object
           required:
             - spec
@@ -117,7 +117,7 @@ spec:
                   message: write a NATS subject with no space, "*" or ">"
                   fieldPath: .routing.canonical.destinations
                 - rule: "!has(self.capture) || self.capture.schema != self.database.schema || self.capture.table != self.database.table"
-                  message: "a capture cannot fill the table that it reads: give the relay's own table another place, such as database.schema: outbox_relay"
+                  message: "a capture cannot fill the table that it reads: give the relay's own table another name or place, in database.table or database.schema"
                   fieldPath: .capture.table
                 - rule: "!has(self.capture) || !has(self.capture.topic) || (has(self.routing.legacy.topic) && self.routing.legacy.topic.contains('{topic}')) || (has(self.routing.legacy.key) && self.routing.legacy.key.contains('{topic}')) || self.routing.legacy.rules.exists(r, (has(r.topic) && r.topic.contains('{topic}')) || (has(r.key) && r.key.contains('{topic}')))"
                   message: 'no route uses it: set routing.legacy.topic: "{topic}" (an older resource may have "{eventType}" there as its default)'
@@ -127,13 +127,13 @@ spec:
                   fieldPath: .capture.key
               properties:
                 database:
-                  description: The PostgreSQL database and the outbox table in it.
+                  description: The PostgreSQL or MySQL database and the outbox table in it.
                   type: object
                   required:
                     - urlSecretRef
                   properties:
                     urlSecretRef:
-                      description: The `postgres://` URL, or any other connection string that psql takes. `DATABASE_URL` in the environment overrides it.
+                      description: The `postgres://` URL or any other connection string that psql takes, or a `mysql://` URL for MySQL and MariaDB. `DATABASE_URL` in the environment overrides it.
                       type: object
                       required:
                         - name
@@ -217,7 +217,7 @@ spec:
                             - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                               message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                     tls:
-                      description: Certificates for the connection. Even `{}` makes it `verify-full`.
+                      description: Certificates for the connection. Even `{}` makes it verify the certificate and the host name.
                       type: object
                       x-kubernetes-validations:
                         - rule: "(has(self.caSecretRef) ? 1 : 0) + (has(self.caConfigMapRef) ? 1 : 0) <= 1"
@@ -310,14 +310,14 @@ spec:
                                 - rule: self.matches("^\\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$")
                                   message: 'write a key of the Secret: letters, digits, "-", "_" and "."'
                     schema:
-                      description: The table's schema, unquoted. Case matters.
+                      description: The table's schema, unquoted. Case matters. On MySQL it is a database, and `public` is the URL's.
                       type: string
                       default: public
                       minLength: 1
                       maxLength: 63
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
-                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                          message: write a name of at most 63 bytes, without a NUL character
                     table:
                       description: The outbox table, unquoted. Case matters. A change of it, or of `schema`, needs `confirmTable`.
                       type: string
@@ -326,14 +326,14 @@ spec:
                       maxLength: 63
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
-                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                          message: write a name of at most 63 bytes, without a NUL character
                     confirmTable:
                       description: The new table as `schema.table`, to confirm a change of either. Rows in the former stay where they are.
                       type: string
                       minLength: 1
                       maxLength: 127
                     migrations:
-                      description: "`Managed`: a Job creates or adopts the table. `External`: you migrate, and the schema is only checked."
+                      description: "`Managed`: a Job creates the table, or on PostgreSQL adopts one. `External`: you migrate, and the schema is only checked."
                       type: string
                       default: Managed
                       enum:
@@ -353,14 +353,14 @@ spec:
                     - table
                   properties:
                     schema:
-                      description: The schema of the application's table, unquoted. Case matters.
+                      description: The schema of the application's table, written like `database.schema`.
                       type: string
                       default: public
                       minLength: 1
                       maxLength: 63
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
-                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                          message: write a name of at most 63 bytes, without a NUL character
                     table:
                       description: The application's table, unquoted. Case matters.
                       type: string
@@ -368,7 +368,7 @@ spec:
                       maxLength: 63
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 63 && !self.contains('\u0000')
-                          message: write a PostgreSQL name of at most 63 bytes, without a NUL character
+                          message: write a name of at most 63 bytes, without a NUL character
                     eventId:
                       description: The id that consumers see. Like the fields below, it is text with `{column}` or `{column.field}`. By default the column `event_id`, or else a new id.
                       type: string
@@ -453,7 +453,7 @@ spec:
                       maxLength: 63
                       pattern: ^[^\x00]*$
                     scheduleFrom:
-                      description: A `timestamptz` column before whose time the event is not sent, or `""` for none. By default `next_attempt_at`.
+                      description: A column with a time (on PostgreSQL, a `timestamptz`) before which the event is not sent, or `""` for none. By default `next_attempt_at`.
                       type: string
                       maxLength: 63
                       pattern: ^[^\x00]*$
@@ -1476,7 +1476,7 @@ spec:
                                   type: string
                                   maxLength: 1024
                             valueSchema:
-                              description: The same for the payload. By default it is a nullable `json` or `jsonb`, or `bytea` where a row has bytes.
+                              description: The same for the payload. By default it is nullable JSON, or bytes where a row has bytes.
                               type: object
                               required:
                                 - type

@@ -40,7 +40,13 @@ export function createProgram(): Command {
     .description('run a relay')
     .option('--port <n>', 'port of /healthz, /readyz, /metrics and /status', parsePort, 9090)
     .option('--host <address>', 'address to listen on (default: all)')
-    .addHelpText('after', examples('DATABASE_URL=postgres://app@localhost/orders outbox-relay run -f orders.yaml', 'DATABASE_URL=mysql://app@localhost/orders outbox-relay run -f orders.yaml'))
+    .addHelpText(
+      'after',
+      examples(
+        'DATABASE_URL=postgres://app@localhost/orders outbox-relay run -f orders.yaml',
+        'DATABASE_URL=mysql://app@localhost/orders outbox-relay run -f orders.yaml',
+      ),
+    )
     .action(async (options) => {
       boundHeap();
       await (await import('./run.ts')).run(options);
@@ -49,7 +55,11 @@ export function createProgram(): Command {
   withManifest(program.command('migrate'))
     .description('create the outbox table, or on PostgreSQL adopt the one that is there, and install its capture')
     .option('--print', 'print the SQL instead of running it; needs no database')
-    .addOption(new Option('--dialect <name>', "with --print, whose SQL to print (default: the URL's, or else postgres)").choices(['postgres', 'mysql']))
+    .addOption(
+      new Option('--dialect <name>', "with --print, whose SQL to print (default: the URL's, or else postgres)").choices(
+        ['postgres', 'mysql'],
+      ),
+    )
     .option('--check', 'change nothing, and fail unless a relay could run on the table')
     .addOption(
       new Option('--remove-capture', "take the capture's triggers off the application's table").conflicts('check'),
@@ -62,7 +72,11 @@ export function createProgram(): Command {
     )
     .addHelpText(
       'after',
-      examples('outbox-relay migrate -f orders.yaml', 'outbox-relay migrate -f orders.yaml --print', 'outbox-relay migrate -f orders.yaml --print --dialect mysql'),
+      examples(
+        'outbox-relay migrate -f orders.yaml',
+        'outbox-relay migrate -f orders.yaml --print',
+        'outbox-relay migrate -f orders.yaml --print --dialect mysql',
+      ),
     )
     .action(async (options) => (await import('./migrate.ts')).migrate(options));
 

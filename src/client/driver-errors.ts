@@ -67,7 +67,8 @@ export function withoutValues(error: unknown, table: string, explainer: Explaine
     const made = layer instanceof Error ? Object.setPrototypeOf(new Error(message), Object.getPrototypeOf(layer)) : {};
     const keep = (field: string, value: unknown) =>
       Object.defineProperty(made, field, { value, enumerable: true, writable: true, configurable: true });
-    for (const field of facts) if (['string', 'number', 'boolean'].includes(typeof layer[field])) keep(field, layer[field]);
+    for (const field of facts)
+      if (['string', 'number', 'boolean'].includes(typeof layer[field])) keep(field, layer[field]);
     for (const field of depth < deepest ? wrappers : []) {
       const inner = layer[field];
       if (isObject(inner)) keep(field, copy(inner, depth + 1));

@@ -54,7 +54,12 @@ const isDay = (date: string): boolean => new Date(date).toJSON()?.startsWith(dat
 export function time(field: string, value: unknown): Time {
   // toJSON gives null for an invalid Date. A time without an offset would be read in the session's time zone.
   const written = (value as Date | undefined)?.toJSON?.() ?? value;
-  if (typeof written !== 'string' || !rfc3339.test(written) || Number.isNaN(Date.parse(written)) || !isDay(written.slice(0, 10))) {
+  if (
+    typeof written !== 'string' ||
+    !rfc3339.test(written) ||
+    Number.isNaN(Date.parse(written)) ||
+    !isDay(written.slice(0, 10))
+  ) {
     throw invalid(field, 'must be a valid Date, or RFC 3339 text with an offset, such as 2026-06-11T09:30:00.123456Z');
   }
   return { at: written };

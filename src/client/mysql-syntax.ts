@@ -10,7 +10,10 @@ export function qualifiedName(schema: string, table: string): string {
 function quote(option: string, name: string): string {
   // Drivers and adapters take each question mark for a parameter.
   if (typeof name !== 'string' || name === '' || /[\0?]/.test(name) || name.length > maxNameLength) {
-    throw new OutboxError('INVALID_OPTION', `${option} must be a name of 1 to ${maxNameLength} characters, without "?"`);
+    throw new OutboxError(
+      'INVALID_OPTION',
+      `${option} must be a name of 1 to ${maxNameLength} characters, without "?"`,
+    );
   }
   return `\`${name.replaceAll('`', '``')}\``;
 }

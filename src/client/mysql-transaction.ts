@@ -1,7 +1,7 @@
 import { withoutValues } from './driver-errors.ts';
 import { OutboxError } from './errors.ts';
-import { type Connection, mysql2Of, notATransaction, outsideTransaction, type Transaction } from './transaction.ts';
 import { errorNumberOf, explain } from './mysql-errors.ts';
+import { type Connection, mysql2Of, notATransaction, outsideTransaction, type Transaction } from './transaction.ts';
 
 const serverStatus = { inTransaction: 1, autocommit: 2 };
 const errors = { cannotBePrepared: 1295, noSuchSavepoint: 1305, transactionInProgress: 1568 };

@@ -38,7 +38,9 @@ export function createOutbox(options: OutboxOptions = {}): Outbox | CanonicalOut
   const legacy = appends(dialect, write, legacyRow);
   const outbox = { append: legacy.one, appendAll: legacy.all };
   if (options.canonical !== true) return outbox;
-  const canonical = appends(dialect, write, (event: CanonicalEvent) => canonicalRow(event, options.verifyChecksum !== false));
+  const canonical = appends(dialect, write, (event: CanonicalEvent) =>
+    canonicalRow(event, options.verifyChecksum !== false),
+  );
   return { ...outbox, appendCanonical: canonical.one, appendAllCanonical: canonical.all };
 }
 

@@ -63,7 +63,9 @@ const headers = z
 const mapped = (what: string, otherwise: string) => template.optional().describe(`${what} By default ${otherwise}.`);
 
 export const captureSchema = z.strictObject({
-  schema: identifier.default('public').describe("The schema of the application's table, written like `database.schema`."),
+  schema: identifier
+    .default('public')
+    .describe("The schema of the application's table, written like `database.schema`."),
   table: identifier.describe("The application's table, unquoted. Case matters."),
   eventId: mapped(
     'The id that consumers see. Like the fields below, it is text with `{column}` or `{column.field}`.',

@@ -49,9 +49,7 @@ const fields = z.strictObject({
     .describe("The `schema` of the key's column, as in one of Debezium's records. By default it is text, NOT NULL."),
   valueSchema: valueSchema
     .optional()
-    .describe(
-      'The same for the payload. By default it is nullable JSON, or bytes where a row has bytes.',
-    ),
+    .describe('The same for the payload. By default it is nullable JSON, or bytes where a row has bytes.'),
   bytesAs: z
     .enum(['Base64', 'Base64Url', 'Hex'])
     .optional()

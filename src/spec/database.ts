@@ -17,8 +17,12 @@ export const databaseSchema = z.strictObject({
     .describe('The URL for migrations: a direct connection with DDL rights. By default they use `urlSecretRef`.'),
   userSecretRef: secretRef.optional().describe('Replaces the user in `urlSecretRef`.'),
   passwordSecretRef: secretRef.optional().describe('Replaces the password in `urlSecretRef`.'),
-  tls: tls.optional().describe('Certificates for the connection. Even `{}` makes it verify the certificate and the host name.'),
-  schema: identifier.default('public').describe("The table's schema, unquoted. Case matters. On MySQL it is a database, and `public` is the URL's."),
+  tls: tls
+    .optional()
+    .describe('Certificates for the connection. Even `{}` makes it verify the certificate and the host name.'),
+  schema: identifier
+    .default('public')
+    .describe("The table's schema, unquoted. Case matters. On MySQL it is a database, and `public` is the URL's."),
   table: identifier
     .default('outbox_event')
     .describe('The outbox table, unquoted. Case matters. A change of it, or of `schema`, needs `confirmTable`.'),
@@ -30,7 +34,9 @@ export const databaseSchema = z.strictObject({
   migrations: z
     .enum(['Managed', 'External'])
     .default('Managed')
-    .describe('`Managed`: a Job creates the table, or on PostgreSQL adopts one. `External`: you migrate, and the schema is only checked.'),
+    .describe(
+      '`Managed`: a Job creates the table, or on PostgreSQL adopts one. `External`: you migrate, and the schema is only checked.',
+    ),
   takeOverFrom: matching(
     /^[-a-z0-9]+\/[-.a-z0-9]+(@[-a-z0-9]+(:[0-9]+)?)?$/,
     400,

@@ -97,7 +97,9 @@ export const outboxRelaySchema = withRules(
     holds: ({ metadata: { name } }) => name.length <= maxNameLength && !name.includes('.'),
     cel: `size(self.metadata.name) <= ${maxNameLength} && !self.metadata.name.contains('.')`,
   },
-).describe('Relays the events in a PostgreSQL or MySQL outbox table to a broker: at least once, in order per aggregate.');
+).describe(
+  'Relays the events in a PostgreSQL or MySQL outbox table to a broker: at least once, in order per aggregate.',
+);
 
 export type OutboxRelay = z.output<typeof outboxRelaySchema>;
 export type RelaySpec = OutboxRelay['spec'];

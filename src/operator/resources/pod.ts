@@ -85,7 +85,11 @@ export function buildPodTemplate(resource: OutboxRelay, defaults: PodDefaults, r
         securityContext: { ...unprivileged, ...(sidecar.securityContext as object | undefined) },
         restartPolicy: 'Always',
       })),
-      volumes: [...mounts.map(({ name, source }) => ({ name: `outbox-${name}`, ...source })), ...scratch.map((name) => ({ name, emptyDir: {} })), ...(pod.volumes ?? [])],
+      volumes: [
+        ...mounts.map(({ name, source }) => ({ name: `outbox-${name}`, ...source })),
+        ...scratch.map((name) => ({ name, emptyDir: {} })),
+        ...(pod.volumes ?? []),
+      ],
       // No user id: the image has one, and OpenShift assigns its own.
       securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' }, ...pod.securityContext },
       serviceAccountName: pod.serviceAccountName,

@@ -43,7 +43,10 @@ async function installOrms(folder: string) {
   const offline = ['CHECKPOINT_DISABLE=1', 'PRISMA_SCHEMA_ENGINE_BINARY=/bin/false'];
   await run('env', [...offline, 'node_modules/.bin/prisma', 'generate', '--schema=schema.prisma'], folder);
   const schema = readFileSync(`${folder}/schema.prisma`, 'utf8');
-  writeFileSync(`${folder}/mysql.prisma`, schema.replace('postgresql', 'mysql').replace('generated', 'generated-mysql'));
+  writeFileSync(
+    `${folder}/mysql.prisma`,
+    schema.replace('postgresql', 'mysql').replace('generated', 'generated-mysql'),
+  );
   await run('env', [...offline, 'node_modules/.bin/prisma', 'generate', '--schema=mysql.prisma'], folder);
   for (const name of ['generated', 'generated-mysql', 'node_modules/typeorm', 'node_modules/@prisma']) {
     symlinkSync(`${folder}/${name}`, `${project}/${name}`);

@@ -107,7 +107,9 @@ export function describeMysqlRecipes(project) {
         { payloadJson: null },
       ].map((event) => ({ aggregateId: 'a', eventType: 't', ...event }));
       await transaction((tx) => Promise.all(together.map((event) => writer.append(adapt(tx), event))));
-      expect(await outbox.query("SELECT * FROM outbox_event WHERE aggregate_id = 'a' ORDER BY relay_seq")).toMatchObject([
+      expect(
+        await outbox.query("SELECT * FROM outbox_event WHERE aggregate_id = 'a' ORDER BY relay_seq"),
+      ).toMatchObject([
         { payload_bytes: bytes, route_topic: '? 😀' },
         { payload: '', next_attempt_at: new Date('2999-01-01Z') },
         { payload: null },

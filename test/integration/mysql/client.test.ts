@@ -25,7 +25,7 @@ beforeAll(async () => {
 });
 
 async function connect(settings = {}, url = outbox.url) {
-  const connection = await mysql.createConnection({ uri: url, ...settings });
+  const connection = await mysql.createConnection({ uri: url, allowPublicKeyRetrieval: true, ...settings });
   onTestFinished(() => connection.destroy());
   return connection;
 }
@@ -73,7 +73,15 @@ describe('an append', () => {
       await expect(writer.append(pool, event)).rejects.toThrow('a pool would write outside your transaction');
     }
     const takesCallbacks = { query: () => ({}) };
-    for (const tx of [ended, ended.connection, plain(ended), prepared(ended), plain(outbox.pool), takesCallbacks, null]) {
+    for (const tx of [
+      ended,
+      ended.connection,
+      plain(ended),
+      prepared(ended),
+      plain(outbox.pool),
+      takesCallbacks,
+      null,
+    ]) {
       await expect(writer.append(tx, event)).rejects.toMatchObject(noTransaction);
       await expect(inbox.once(tx, 'refused', expect.unreachable)).rejects.toMatchObject(noTransaction);
     }
@@ -139,7 +147,9 @@ describe('an append', () => {
     }));
     const tx = await begin();
     const sizes = [];
-    const watched = { query: (text, values) => sizes.push(mysql.format(text, values).length) && plain(tx).query(text, values) };
+    const watched = {
+      query: (text, values) => sizes.push(mysql.format(text, values).length) && plain(tx).query(text, values),
+    };
     expect(await writer.appendAll(watched, [])).toEqual([]);
     const ids = await writer.appendAll(watched, events);
     await tx.commit();
@@ -213,7 +223,8 @@ describe('the inbox', () => {
   test('runs one of the deliveries that wait, if the first rolls back', async () => {
     const first = await begin();
     await inbox.once(first, 'undone', () => {});
-    const retried = () => deliver('undone').catch((error) => (error.errno === 1213 ? retried() : Promise.reject(error)));
+    const retried = () =>
+      deliver('undone').catch((error) => (error.errno === 1213 ? retried() : Promise.reject(error)));
     const later = [1, 2, 3, 4].map(retried);
     await waitFor(4);
     await first.rollback();

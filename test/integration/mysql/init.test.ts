@@ -125,7 +125,7 @@ test('init, migrate and run take a table to Kafka with no edit, and init then pr
   const flags = { brokers: kafkaBrokers, topic };
   const { stdout, spec } = await runInit(flags, db.url);
   const [file, env] = [['-f', scratchFile(stdout)], { DATABASE_URL: db.url }];
-  expect(await cli(['migrate', ...file], { env })).toMatchObject({ code: 0 });
+  expect(await cli(['migrate', ...file], { env })).toMatchObject({ code: 0, stderr: '' });
   const relay = await startRelay(file, { env });
   onTestFinished(async () => void (await relay.stop('SIGKILL')));
   await db.query("INSERT INTO outbox (aggregate_id, event_type, payload) VALUES (7, 't', '3')");
@@ -141,13 +141,15 @@ test('the example of a capture works on the table that it describes', async () =
   const insert = "INSERT INTO outbox VALUES (?, 'order-1', 'paid', '{}', UTC_TIMESTAMP(), ?)";
   await outbox.query(insert, [1, new Date()]);
   await outbox.query(insert, [2, null]);
-  expect(await outbox.cli(['migrate'])).toMatchObject({ code: 0 });
+  expect(await outbox.cli(['migrate'])).toMatchObject({ code: 0, stderr: '' });
   await outbox.query(insert, [3, null]);
   const copies = await outbox.query(`SELECT captured_id FROM ${outbox.table} ORDER BY relay_seq`);
   expect(copies).toEqual([{ captured_id: '2' }, { captured_id: '3' }]);
 
   const runbook = readFileSync(`${repositoryRoot}docs/runbooks/outbox-capture-gap.md`, 'utf8');
   const [, findMissed] = /On MySQL.*?```sql\n(.*?)```/s.exec(runbook);
-  const results = await outbox.query(`${findMissed.replace(/'2026.*?'/, "'2000-01-01 00:00:00'")} SELECT id FROM missed`);
+  const results = await outbox.query(
+    `${findMissed.replace(/'2026.*?'/, "'2000-01-01 00:00:00'")} SELECT id FROM missed`,
+  );
   expect(results.at(-1)).toEqual([{ id: 1 }]);
 });

@@ -21,7 +21,8 @@ export interface Family {
 
 const postgres: Family = {
   container: 'schema',
-  rights: 'Its role migrates, so it needs SELECT and TRIGGER on the table and CREATE on the database, but no REPLICATION.',
+  rights:
+    'Its role migrates, so it needs SELECT and TRIGGER on the table and CREATE on the database, but no REPLICATION.',
   tls: {
     setting: 'database.sslmode',
     optional: /^(disable|allow|prefer)$/,

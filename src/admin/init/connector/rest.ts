@@ -40,7 +40,11 @@ const effects: [name: RegExp, harmless: RegExp | undefined, consequence: string]
   [/^exactly\.once\.support$/, /^requested$/i, 'delivery is at least once, so consumers must drop duplicates.'],
   [/^errors\.tolerance$/, /^none$/i, 'an unfit event is not passed over: it goes DEAD and holds back its aggregate.'],
   [/^extended\.headers\.enabled$/, /^false$/i, 'the __debezium.context headers are not sent.'],
-  [/^topic\.naming\.strategy$/, /(Schema|Default)TopicNamingStrategy$/, 'predicates were tested on the default topic names.'],
+  [
+    /^topic\.naming\.strategy$/,
+    /(Schema|Default)TopicNamingStrategy$/,
+    'predicates were tested on the default topic names.',
+  ],
   [/^snapshot\.mode$/, /^(?!always|initial_only)/i, 'rows are sent once, as they are inserted.'],
   [/^debezium\.sink\.type$/, /^kafka$/i, 'the sink is Kafka, unless you pass --sink.'],
 ];

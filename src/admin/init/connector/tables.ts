@@ -7,13 +7,19 @@ import { familyOf } from './family.ts';
 import type { Settings } from './settings.ts';
 
 /** The tables that the connector reads. Without the database, only those that it names in full are known. */
-export function tablesOf(settings: Settings, live: readonly TableShape[] | undefined, wishes: Wishes, home?: string): TableName[] {
+export function tablesOf(
+  settings: Settings,
+  live: readonly TableShape[] | undefined,
+  wishes: Wishes,
+  home?: string,
+): TableName[] {
   if (wishes.table !== undefined)
     return [live ? chooseTable(live, wishes, home) : nameIn(settings, wishes.table, wishes.schema)];
   // Debezium reads its signals from a table, which must be in the list as well.
   const signals = settings.raw('signal.data.collection')?.split(',') ?? [];
   const found = live ? matching(settings, live) : namedIn(settings);
-  const isWanted = ({ schema }: TableName): boolean => [undefined, schema, schemaFor(schema, home)].includes(wishes.schema);
+  const isWanted = ({ schema }: TableName): boolean =>
+    [undefined, schema, schemaFor(schema, home)].includes(wishes.schema);
   return found.filter((table) => !signals.includes(dotted(table)) && isWanted(table));
 }
 
