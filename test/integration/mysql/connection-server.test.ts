@@ -4,14 +4,14 @@ import { NotAccepting } from '../../../src/outbox/driver.ts';
 import { TimedOut } from '../../../src/stores/mysql/server.ts';
 import { startFront } from '../../support/front.ts';
 import { connectTo, createMysqlDatabase, createMysqlOutbox, sharedMysql } from '../../support/mysql/outbox.ts';
-import { startMysql } from '../../support/mysql/private-server.ts';
+import { type PrivateMysql, startMysql } from '../../support/mysql/private-server.ts';
 import { until } from '../../support/until.ts';
 import { startWebhook } from '../../support/webhook.ts';
 import { makeCertificates } from '../database/certificates.ts';
 import { changed, createRig, failureOf } from './connection-rig.ts';
 
-let certificates;
-let server;
+let certificates: Awaited<ReturnType<typeof makeCertificates>>;
+let server: PrivateMysql;
 
 async function administer(sql) {
   const admin = await connectTo(server.url);

@@ -1,4 +1,4 @@
-import type { Flavour } from '../server.ts';
+import type { Flavour, Result } from '../server.ts';
 import type { Link } from './link.ts';
 
 /** How long a connection may rest outside a transaction. */
@@ -29,12 +29,12 @@ export const isReadOnly = "(CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@
 
 /** Makes a new connection what `Queryable` promises, and learns what kind of server it leads to. */
 export async function prepare(link: Link): Promise<void> {
-  const results = await link.run([
+  const [, , about] = await link.run([
     { sql: settings },
     { sql: 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED' },
     { sql: 'SELECT VERSION(), @@max_allowed_packet', asArrays: true },
   ]);
-  const [version, maxPacket] = results[2]?.rows[0] as [string, number];
+  const [version, maxPacket] = (about as Result).rows[0] as [string, number];
   link.flavour = flavourOf(version);
   link.maxPacket = maxPacket;
 }
