@@ -124,12 +124,12 @@ test('--print says which SQL it gives where no URL does, and takes no dialect ag
   await (await migratorOf(outbox)).check();
 });
 
-test("another user migrates the relay's database, and grants the relay its rights", async () => {
+test("another user that migrates grants the relay its rights", async () => {
   const outbox = await unmigrated({ database: { migrationUrlSecretRef: { name: 'owner', key: 'uri' } } });
   await outbox.query('CREATE TABLE orders (id INT PRIMARY KEY)');
   const relay = await outbox.createUser('SELECT ON orders');
   await outbox.writeSecret('db/uri', relay.url);
-  await outbox.writeSecret('owner/uri', Object.assign(new URL(outbox.url), { pathname: 'information_schema' }).href);
+  await outbox.writeSecret('owner/uri', outbox.url);
   const migrator = await migratorOf(outbox);
   await migrator.migrate();
   await migrator.check();

@@ -44,8 +44,8 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
 
   const exclusively = (relay: Relay, options: StepOptions, work: (session: Session) => Promise<void>): Promise<void> =>
     using('migration', async (session) => {
-      // The schema `public` is the database of the relay's URL, whatever the other URL names.
-      if (relay.database !== null && [database.schema, capture?.schema].includes('public')) {
+      // A capture's schema `public` is the database of the relay's URL, whatever the other URL names.
+      if (relay.database !== null && capture?.schema === 'public') {
         await runStep(session, { title: "use the relay's database", sql: `USE ${quote(relay.database)}` }, options);
       }
       await takeTurn(session, options);
