@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createMysqlDatabase } from '../../support/mysql/outbox.ts';
+import { connectTo, createMysqlDatabase, sharedMysql } from '../../support/mysql/outbox.ts';
 import { startMysql } from '../../support/mysql/private-server.ts';
 import { until } from '../../support/until.ts';
 import { add, captured, capturing, Killed, plainTable, sessionOf, triggersOf } from './capture-rig.ts';
@@ -143,7 +143,10 @@ test('the printed script says that it leaves the capture out, and the check fail
 describe('on a server of its own', () => {
   let server: Awaited<ReturnType<typeof startMysql>>;
   beforeAll(async () => {
-    server = await startMysql({ version: process.env.CAPTURE_MYSQL_VERSION ?? '8.4' });
+    const shared = await connectTo(sharedMysql());
+    const [{ text }] = await shared.rows('SELECT VERSION() AS text').finally(() => shared.end());
+    const version = /mariadb/i.test(text) ? 'mariadb' : (['5.7', '8.0', '9'].find((each) => text.startsWith(each)) ?? '8.4');
+    server = await startMysql({ version, settings: { 'max-allowed-packet': '1M' } });
   });
   afterAll(() => server?.close());
 
@@ -191,6 +194,35 @@ describe('on a server of its own', () => {
     await db.query(`DROP TRIGGER ${(await triggersOf(db))[0]}`);
     expect((await relay.watch()).gaps).toHaveLength(1);
   });
+
+  async function capturedHere(ddl: string, capture = {}) {
+    const db = await setUp(true);
+    await db.query(`DROP TABLE app; ${ddl}`);
+    const outbox = await capturing(db, capture);
+    await outbox.migrate();
+    return outbox;
+  }
+
+test('a value past max_allowed_packet keeps its row whole, and another mapping sends it', async () => {
+  const ddl = 'CREATE TABLE app (id SERIAL PRIMARY KEY, payload LONGTEXT, part MEDIUMTEXT)';
+  const outbox = await capturedHere(ddl, { correlationId: '{part}'.repeat(70) });
+  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 64 AS size');
+  await outbox.query(`INSERT INTO app VALUES (1, REPEAT('p', ${size * 8}), REPEAT('x', ${size}))`);
+  expect(await outbox.column('last_error')).toEqual([expect.stringContaining('max_allowed_packet')]);
+  await outbox.query('DELETE FROM app');
+  await outbox.remap({ correlationId: '{part}' });
+  await outbox.migrate();
+  expect(await outbox.copies('status, LENGTH(payload) AS payload, LENGTH(correlation_id) AS id')).toEqual([
+    { status: 'PENDING', payload: size * 8, id: Number(size) },
+  ]);
+});
+
+test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', async () => {
+  const outbox = await capturedHere('CREATE TABLE app (payload LONGTEXT CHARACTER SET latin1)');
+  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 3 + 1 AS size');
+  await outbox.query(`INSERT INTO app VALUES (REPEAT(_latin1 X'80', ${size}))`);
+  expect(await outbox.copies('status, LENGTH(payload) AS bytes')).toEqual([{ status: 'PENDING', bytes: 3 * size }]);
+});
 
   test('a time without a zone is read in a zone that the server has loaded', async () => {
     const db = await setUp(true);

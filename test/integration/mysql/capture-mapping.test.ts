@@ -147,20 +147,6 @@ test.for(['INSERT', 'INSERT IGNORE'])('a row that cannot be mapped is kept, and 
   expect(JSON.parse(copies[6].payload)).toEqual({ id: '7', payload: good, k: '61ff' });
 });
 
-test('a value past max_allowed_packet keeps its row whole, and another mapping sends it', async () => {
-  const ddl = 'CREATE TABLE app (id SERIAL PRIMARY KEY, payload LONGTEXT, part MEDIUMTEXT)';
-  const outbox = await captured(ddl, { correlationId: '{part}'.repeat(70) });
-  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 64 AS size');
-  await outbox.query(`INSERT INTO app VALUES (1, REPEAT('p', ${size * 8}), REPEAT('x', ${size}))`);
-  expect(await outbox.column('last_error')).toEqual([expect.stringContaining('max_allowed_packet')]);
-  await outbox.query('DELETE FROM app');
-  await outbox.remap({ correlationId: '{part}' });
-  await outbox.migrate();
-  expect(await outbox.copies('status, LENGTH(payload) AS payload, LENGTH(correlation_id) AS id')).toEqual([
-    { status: 'PENDING', payload: size * 8, id: Number(size) },
-  ]);
-});
-
 test('canonical columns are copied whole, and a row with only some is kept', async () => {
   const isNumber = (name) => /version$|sequence|index/.test(name);
   const types = canonicalColumns.map((name) => `${name} ${name === 'envelope_bytes' ? 'BLOB' : 'TEXT'}`);
@@ -233,13 +219,6 @@ test('every way to insert is copied, and an update is not', async () => {
     INSERT INTO app (id, payload) VALUES (2, 'no'), (3, 'upserted') ON DUPLICATE KEY UPDATE payload = 'updated';
     INSERT IGNORE INTO app (id, payload) VALUES (3, 'ignored')`);
   expect(await outbox.column('payload')).toEqual(['locked', 'selected', 'replaced', 'upserted']);
-});
-
-test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', async () => {
-  const outbox = await captured('CREATE TABLE app (payload LONGTEXT CHARACTER SET latin1)');
-  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 3 + 1 AS size');
-  await outbox.query(`INSERT INTO app VALUES (REPEAT(_latin1 X'80', ${size}))`);
-  expect(await outbox.copies('status, LENGTH(payload) AS bytes')).toEqual([{ status: 'PENDING', bytes: 3 * size }]);
 });
 
 test.for(['INSERT', 'INSERT IGNORE'])('a copy that cannot be stored fails the %s', async (insert) => {

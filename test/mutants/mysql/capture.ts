@@ -11,7 +11,7 @@ export default [
   rule("a TIMESTAMP ignores the writer's zone", 'cells',
     "if (kind === 'instant') {", 'if (false) {', 'mapping', 'the same text'),
   rule('text past max_allowed_packet is no NULL', 'reader',
-    '`${value} IS NULL`, ...present', "'FALSE'", 'mapping', 'max_allowed_packet'),
+    '`${value} IS NULL`, ...present', "'FALSE'", 'install', 'past max_allowed_packet keeps'),
   rule('a long aggregate id is kept', 'mapping',
     "reader.fail('aggregateId', tooLong,", "reader.fail('aggregateId', 'FALSE',", 'mapping', 'cannot be mapped'),
   rule("a writer's IGNORE drops no copy", 'trigger',

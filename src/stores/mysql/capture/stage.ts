@@ -65,7 +65,7 @@ export async function stageRows(work: Work, trailed: readonly Column[]): Promise
   await followUpdates(work);
   await dropNewRows(work);
   const sorted = order.map((_, index) => `o${index} IS NULL, o${index}, `).join('');
-  await step('SET SESSION sort_buffer_size = GREATEST(@@sort_buffer_size, 4194304)');
+  await step('SET SESSION sort_buffer_size = 4194304');
   await step(`INSERT INTO ${queue} (n) SELECT n FROM ${stage} FORCE INDEX (PRIMARY) WHERE what = ${ofTable} ORDER BY ${sorted}n`);
 }
 
