@@ -178,10 +178,10 @@ test('a schedule is taken from a TIMESTAMP, and from a DATETIME only if it is na
 });
 
 test('odd names and values stay text', async () => {
-  const name = "a`b'; -- ?\\ é";
+  const name = "a`b'; -- ?\\ z";
   const db = await createMysqlDatabase();
   const quoted = `\`${name.replace('`', '``')}\``;
-  await db.query(`CREATE TABLE ${quoted} (${quoted} VARCHAR(40) PRIMARY KEY, v_id TEXT, c0 TEXT) CHARACTER SET utf8mb4`);
+  await db.query(`CREATE TABLE ${quoted} (${quoted} VARCHAR(40) PRIMARY KEY, v_id TEXT, é TEXT) CHARACTER SET utf8mb4`);
   const write = (value) => db.query(`INSERT INTO ${quoted} VALUES (${db.pool.escape(value)}, 'p', 'c')`);
   await write(name);
   const template = `');{${name.replace('\\', '\\\\')}}`;

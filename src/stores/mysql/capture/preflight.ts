@@ -78,6 +78,10 @@ export async function examine(session: Session, names: Names, capture: CaptureSp
   }
 
   const { plan, faults } = planOf(capture, sight, installed?.plan);
+  const odd = sight.columns.find((column) => column.name.includes('`') && /\P{ASCII}/u.test(column.name));
+  if (odd && !session.flavour.mariadb && session.flavour.version >= 80000) {
+    faults.push(`MySQL cannot store a trigger that names ${quote(odd.name)}, which has a backtick and is not ASCII: rename it`);
+  }
   if (faults.length > 0) {
     cannot(`${faults.join('; ')}. Its columns are ${sight.columns.map((column) => quote(column.name)).join(', ')}`);
   }
