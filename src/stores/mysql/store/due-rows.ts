@@ -32,13 +32,14 @@ function endOf(rows: readonly Listed[], { from, maxRows }: Pick<DueRequest, 'fro
   return last ? { at: Number(last[1]) / 1000, tie: Math.max(0, Number(last[0]) + tieOffset + 1) } : from;
 }
 
-const timeIn = ([, at]: Listed, { at: fallback }: Place): number => (at === null ? fallback : at / 1000);
+/** A row without a date counts as new, so that it is never taken to be older than its insert. */
+const timeIn = ([, at]: Listed, nowMicros: number): number => (at ?? nowMicros) / 1000;
 
 /** Of the aggregates of these rows, those whose head is free. Rows that this process has in flight are passed over. */
 async function freeHeads(
   outbox: Outbox,
   rows: readonly Listed[],
-  from: Place,
+  nowMicros: number,
 ): Promise<Pick<DuePage, 'heads' | 'headsFirst'>> {
   if (rows.length === 0) return { heads: [], headsFirst: 0 };
   const { database, names, tokens } = outbox;
@@ -62,7 +63,7 @@ async function freeHeads(
     const head = free.get(first[0]);
     if (!head) continue;
     if (head[1] === first[0]) headsFirst++;
-    const [since, until] = [timeIn(first, from), timeIn(group.at(-1) as Listed, from)];
+    const [since, until] = [timeIn(first, nowMicros), timeIn(group.at(-1) as Listed, nowMicros)];
     heads.push({ aggregateId: first[2], ...toRouting(head), since, until, rows: group.length });
   }
   return { heads, headsFirst };
@@ -71,17 +72,18 @@ async function freeHeads(
 const clock = asArrays(`SELECT ${microsOf(now)} AS now`);
 
 export async function readDue(outbox: Outbox, request: DueRequest): Promise<DuePage> {
-  const { from, check } = request;
+  const { check } = request;
   const statements = [clock, dueRows(outbox, request, check ? '' : `, ${routedBy('e')}`)];
   const [time, page] = (await outbox.database.batch(statements)) as [Result, Result];
+  const [nowMicros] = time.rows[0] as [number];
   const rows = page.rows as Listed[];
   await buryUnsendable(outbox.database, outbox, rows, ['aggregate_id']);
   const asHead = (row: Listed): Head => {
-    const since = timeIn(row, from);
+    const since = timeIn(row, nowMicros);
     return { aggregateId: row[2], ...toRouting(row), since, until: since, rows: 1 };
   };
-  const found = check ? await freeHeads(outbox, rows, from) : { heads: rows.map(asHead), headsFirst: 0 };
-  return { ...found, rows: rows.length, last: endOf(rows, request), now: (time.rows[0] as [number])[0] / 1000 };
+  const found = check ? await freeHeads(outbox, rows, nowMicros) : { heads: rows.map(asHead), headsFirst: 0 };
+  return { ...found, rows: rows.length, last: endOf(rows, request), now: nowMicros / 1000 };
 }
 
 /** Reads the due rows, and claims each that is the only unpublished row of its aggregate. */
@@ -109,7 +111,7 @@ export async function claimLone(outbox: Outbox, inFlight: InFlight, request: Lon
     } else left.push(row);
   }
   // Nothing that can fail may follow the claim, or its rows would wait as orphans.
-  const found = await freeHeads(outbox, left, request.from);
+  const found = await freeHeads(outbox, left, permit[2]);
   const token = outbox.tokens.next();
   const claimed = { token, rows: (await take(outbox, inFlight, token, choices, [])).flatMap((run) => run.rows) };
   return { ...found, rows: rows.length, last: endOf(rows, request), now: permit[2] / 1000, lone, claimed };

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { lockName, namesOf } from '../../../../src/stores/mysql/names.ts';
 import { createMysqlOutbox } from '../../../support/mysql/outbox.ts';
-import { startMysql } from '../../../support/mysql/private-server.ts';
+import { type PrivateMysql, startMysql } from '../../../support/mysql/private-server.ts';
 import { everyReplicaClaims, idsOf, request } from '../requests.ts';
 import claimCases from '../store-claim.ts';
 import findCases from '../store-find.ts';
@@ -10,7 +10,7 @@ import settleCases from '../store-settle.ts';
 import { mysqlHarness, testOutbox } from './harness.ts';
 import raceCases from './race.ts';
 
-let server;
+let server: PrivateMysql;
 beforeAll(async () => {
   server = await startMysql({ version: '5.7', settings: { 'max-allowed-packet': '1M' } });
 });

@@ -13,7 +13,7 @@ function timeOf(text: string) {
 /** A UUID stands for some other relay's token. */
 const tokenOf = (token) => (token?.includes('-') ? Number.parseInt(token, 16) + 1 : (token ?? 0));
 
-function valueOf(column: string, value) {
+function sqlOf(column: string, value) {
   if (value === undefined) return 'DEFAULT';
   if (column === 'claim_token') return String(tokenOf(value));
   const isTime = typeof value === 'string' && /_at$|_due$/.test(column);
@@ -30,7 +30,7 @@ export function writerOn(client: mysql.Pool | mysql.Connection, table: string): 
         ...row,
       }));
       const columns = [...new Set(rows.flatMap(Object.keys))];
-      const tuples = rows.map((row) => `(${columns.map((column) => valueOf(column, row[column]))})`);
+      const tuples = rows.map((row) => `(${columns.map((column) => sqlOf(column, row[column]))})`);
       await client.query(`INSERT INTO ${table} (${columns}) VALUES ${tuples}`);
     }
   }
@@ -44,7 +44,7 @@ export function writerOn(client: mysql.Pool | mysql.Connection, table: string): 
     insert,
     add: (ids, columns = {}) => insert(ids.split(' ').map((id) => ({ event_id: id, ...columns }))),
     update(eventId, columns) {
-      const assignments = Object.entries(columns).map(([column, value]) => `${column} = ${valueOf(column, value)}`);
+      const assignments = Object.entries(columns).map(([column, value]) => `${column} = ${sqlOf(column, value)}`);
       return changeOne(`UPDATE ${table} SET ${assignments}`, eventId);
     },
     remove: (eventId) => changeOne(`DELETE FROM ${table}`, eventId),
