@@ -52,7 +52,6 @@ export default function statusCases({ createOutbox, origin }: Harness) {
     await outbox.add('g1', { ...later, status: 'IN_FLIGHT', last_error: 'no answer' });
     await outbox.add('d1', { status: 'DEAD' });
     await outbox.add('h1', { ...later, status: 'IN_FLIGHT', replay_count: 1 });
-    await outbox.add('i1', { next_attempt_at: 'infinity' });
     await outbox.add('s2 s3 r2 f2 h2 p1');
     const found = await readStatus(await outbox.driver(), { maxBlockers: 10 });
     expect(found.blockedAggregates).toBe(5);

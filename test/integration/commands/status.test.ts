@@ -80,3 +80,10 @@ test('--watch follows changes, outlives a fault, and ends cleanly', async () => 
   await watch.stop('SIGINT');
   expect(watch.child.exitCode).toBe(0);
 });
+
+test('an event that is due at infinity is not scheduled, since a relay makes it DEAD at once', async () => {
+  const outbox = await outboxWithHook();
+  await outbox.add('s1', { next_attempt_at: '2099-01-01Z' });
+  await outbox.add('i1', { next_attempt_at: 'infinity' });
+  expect(await outbox.json(['status'])).toMatchObject({ blockedAggregates: 1, blocked: [{ eventId: 's1' }] });
+});

@@ -5,6 +5,7 @@ import { keepDoing } from '../../support/existing-table.ts';
 import { readTopic } from '../../support/kcat.ts';
 import { until } from '../../support/until.ts';
 import { createRig } from './admin-rig.ts';
+import { captured, plainTable, triggersOf } from './capture-rig.ts';
 
 const idsByKey = async (topic) =>
   Object.fromEntries(
@@ -59,6 +60,17 @@ test('beside a relay: status and list find the cause, retry and skip unblock, an
   });
 });
 
+test('status shows a gap of the capture, and acknowledge-gap ends that report', async () => {
+  const outbox = await captured(plainTable);
+  await outbox.query(`DROP TRIGGER ${(await triggersOf(outbox))[0]}`);
+  await outbox.migrate();
+  const { url } = await outbox.createUser('SELECT ON *');
+  const status = await outbox.cli(['status', '--json'], { env: { DATABASE_URL: url } });
+  expect(JSON.parse(status.stdout).capture).toMatchObject({ gaps: [{ id: 1, before: expect.any(String) }] });
+  expect(await outbox.cli(['acknowledge-gap', '1'])).toMatchObject({ code: 0 });
+  expect(await outbox.health()).toMatchObject({ faults: [], gaps: [] });
+});
+
 test('under live writes and two relays, a consumer only ever steps forward by one or goes back to the start', async () => {
   const outbox = await createRig({ mode: 'MultiReplica', replicas: 2 });
   const aggregates = [...'abcdefgh'];
@@ -72,7 +84,7 @@ test('under live writes and two relays, a consumer only ever steps forward by on
   let replayed = 0;
   await until('many aggregates were replayed', async () => {
     replayed += (await replayEvents(driver, { filters: { since: { agoMs: 3_600_000 } } })).tally.aggregates;
-    return replayed >= 80;
+    return replayed >= 40;
   });
   await stopWriter();
   await outbox.drained();

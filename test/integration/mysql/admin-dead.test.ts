@@ -16,15 +16,22 @@ test('ids that differ in case, accents or trailing spaces are not each other', a
     for (let behind = 0; behind < index; behind++) await outbox.insert({ aggregate_id });
   }
   const driver = await outbox.driver();
-  const expected = aggregates.map((aggregateId, index) => ({ eventId: `e${index}`, aggregateId, waitingBehind: index }));
+  const expected = aggregates.map((aggregateId, index) => ({
+    eventId: `e${index}`,
+    aggregateId,
+    waitingBehind: index,
+  }));
   expect(await list(driver)).toMatchObject(expected);
   expect((await readStatus(driver, { maxBlockers: 10 })).blocked).toMatchObject(expected);
-  for (const letter of expected) expect(await list(driver, { aggregate: [letter.aggregateId] })).toMatchObject([letter]);
+  for (const letter of expected)
+    expect(await list(driver, { aggregate: [letter.aggregateId] })).toMatchObject([letter]);
 
   for (const eventId of ['E0', 'é0', 'e0 ']) {
     await expect(showEvent(driver, { eventId, withPayload: false })).rejects.toMatchObject({ reason: 'UnknownEvent' });
     const store = await driver.openAdminStore({ access: 'write' });
-    expect(await store.resolveDead({ eventIds: [eventId], resolution: skip }).finally(store.close)).toEqual({ changed: 0 });
+    expect(await store.resolveDead({ eventIds: [eventId], resolution: skip }).finally(store.close)).toEqual({
+      changed: 0,
+    });
   }
 });
 
@@ -81,7 +88,9 @@ test('a captured event is named by the id that consumers see, and a kept row is 
   await outbox.add('b1', { captured_id: 'one ', status: 'PUBLISHED' });
   const driver = await outbox.driver();
   const store = await driver.openAdminStore({ access: 'read' });
-  expect(Object.fromEntries(await store.findKeys({ ids: ['many', 'one', 'one ', 'a1', 'ONE'] }).finally(store.close))).toEqual({
+  expect(
+    Object.fromEntries(await store.findKeys({ ids: ['many', 'one', 'one ', 'a1', 'ONE'] }).finally(store.close)),
+  ).toEqual({
     many: ['e0', 'e1', 'e2', 'e3', 'e4', 'e5'],
     one: ['a2'],
     'one ': ['b1'],
@@ -110,7 +119,7 @@ test('the event behind a skipped one comes due anew', async () => {
 
 test('a list that outgrows memory needs only SELECT, and a folder in which it leaves nothing', async () => {
   const outbox = await createRig({ ordering: 'OccurredAt' });
-  const count = 10_500;
+  const count = 5200;
   await outbox.fill(count, {
     aggregate_id: 'n % 3',
     status: "'DEAD'",

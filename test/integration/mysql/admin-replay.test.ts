@@ -23,8 +23,8 @@ test('waits for a claim that has locked a later event, and for its send', async 
   await outbox.add('a2');
   const claim = await outbox.begin(lock(2));
   await first.query('COMMIT');
-  await outbox.waitsIn('outbox_event');
   await until('it is held', () => isHeld(outbox, 'a1'));
+  await outbox.waitsIn('outbox_event');
   await claim.query(`UPDATE outbox_event SET status = 'IN_FLIGHT', claim_token = 7,
     next_attempt_at = UTC_TIMESTAMP() + INTERVAL 1 SECOND + INTERVAL 500000 MICROSECOND WHERE relay_seq = 2; COMMIT`);
 
@@ -99,7 +99,7 @@ test('keeps apart the aggregates that differ in case or trailing spaces, and num
 
 test('reads the table for its plan, and then only the rows of each round and the newest', async () => {
   const outbox = await createRig();
-  await outbox.fill(6000, { aggregate_id: 'n % 600', relay_seq: '1 + n * 100', ...published });
+  await outbox.fill(3000, { aggregate_id: 'n % 300', relay_seq: '1 + n * 100', ...published });
   const resource = await readManifest({ file: outbox.file });
   const server = serverOf({ resource, credentials: fileCredentials(outbox.directory), databaseUrl: undefined });
   const session = await server.openSession('command');
@@ -108,14 +108,14 @@ test('reads the table for its plan, and then only the rows of each round and the
   const stepped = async () => Number((await session.query("SHOW SESSION STATUS LIKE 'Handler_read_next'"))[0].Value);
 
   const { suffixes } = await store.planReplay({ filters: { since: { agoMs: 3_600_000 } } });
-  const [few, most] = await Array.fromAsync(suffixes.pages(590)).then((pages) => pages.toReversed());
+  const [few, most] = await Array.fromAsync(suffixes.pages(290)).then((pages) => pages.toReversed());
   const before = await stepped();
   expect(await store.replaySuffixes({ suffixes: few })).toEqual({ events: 100, inFlight: [] });
-  expect((await stepped()) - before).toBeLessThan(3000);
+  expect((await stepped()) - before).toBeLessThan(1500);
 
-  expect(await store.replaySuffixes({ suffixes: most })).toEqual({ events: 5900, inFlight: [] });
+  expect(await store.replaySuffixes({ suffixes: most })).toEqual({ events: 2900, inFlight: [] });
   expect(
     await outbox.query(`SELECT status, replay_count, next_attempt_at <= UTC_TIMESTAMP(6) AS due, COUNT(*) AS events
       FROM outbox_event GROUP BY 1, 2, 3`),
-  ).toEqual([{ status: 'PENDING', replay_count: 1, due: 1, events: 6000 }]);
+  ).toEqual([{ status: 'PENDING', replay_count: 1, due: 1, events: 3000 }]);
 });

@@ -1,12 +1,9 @@
 import { createMysqlOutbox } from '../../support/mysql/outbox.ts';
 import { until } from '../../support/until.ts';
+import { numbers } from './capture-rig.ts';
 
 export const dead = { status: 'DEAD', attempt_count: 3 };
 export const confirmed = { status: 'PUBLISHED', published_at: new Date(), attempt_count: 1 };
-
-const digits = `(${Array.from({ length: 10 }, (_, digit) => `SELECT ${digit} d`).join(' UNION ALL ')})`;
-const numbers = `(SELECT a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d AS n
-  FROM ${[...'abcde'].map((alias) => `${digits} ${alias}`)}) numbers`;
 
 export async function createRig(spec = {}, options = {}) {
   const outbox = await createMysqlOutbox(spec, options);
@@ -20,7 +17,7 @@ export async function createRig(spec = {}, options = {}) {
     fill(count: number, columns: Record<string, string>) {
       const all = { event_id: "CONCAT('e', n)", event_type: "'t'", payload: "'{}'", ...columns };
       return outbox.query(`INSERT INTO ${outbox.table} (${Object.keys(all)})
-        SELECT ${Object.values(all)} FROM ${numbers} WHERE n < ${count} ORDER BY n`);
+        SELECT ${Object.values(all)} FROM ${numbers(count)} ORDER BY n`);
     },
     /** A transaction that has run this. */
     async begin(sql = 'DO 0') {

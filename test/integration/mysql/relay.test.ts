@@ -26,7 +26,10 @@ test('three columns are enough, in any time zone, and ids that only look alike a
   const startedAt = Date.now();
   for (const [index, aggregate] of alike.entries()) {
     await writer.query('SET time_zone = ?', [index % 2 ? '+13:00' : '-11:30']);
-    await writer.query("INSERT INTO outbox_event (aggregate_id, event_type, payload) VALUES (?, 'order.placed', '{}')", [aggregate]);
+    await writer.query(
+      "INSERT INTO outbox_event (aggregate_id, event_type, payload) VALUES (?, 'order.placed', '{}')",
+      [aggregate],
+    );
   }
   await reads(relay, 'outbox_publisher_published_total{outcome="PUBLISHED"}', alike.length);
 
@@ -106,15 +109,13 @@ test('a failed event is tried again, blocks only its aggregate, and goes DEAD on
   const tries = (id) => hook.ids().filter((each) => each === id).length;
   const hook = await startWebhook(({ id }) => (id === 'a1' || (id === 'b1' && tries(id) === 1) ? 500 : 200));
   const outbox = await createRig({ sinks: [hook.sink()], retry: { baseDelay: '100ms' } });
-  await outbox.add('b1 b2', { payload: `"${marker}"` });
-  const relay = await outbox.start();
-  await outbox.drained();
   await outbox.add('a1 a2', { payload: `"${marker}"` });
+  const relay = await outbox.start();
   const row = await outbox.reaches('a1', 'DEAD');
   expect(row).toMatchObject({ attempt_count: 3, claim_token: 0, last_error: expect.stringContaining('500') });
-  await outbox.add('c1');
-  await outbox.reaches('c1', 'PUBLISHED');
-  expect(hook.ids().join(' ')).toBe('b1 b1 b2 a1 a1 a1 c1');
+  await outbox.add('b1 b2');
+  await outbox.reaches('b2', 'PUBLISHED');
+  expect(hook.ids().join(' ')).toBe('a1 a1 a1 b1 b1 b2');
 
   await outbox.query("UPDATE outbox_event SET status = 'PUBLISHED' WHERE event_id = 'a1'");
   expect(await outbox.reaches('a2', 'PUBLISHED')).toMatchObject({ attempt_count: 1 });
@@ -158,11 +159,19 @@ test('a row past max_allowed_packet is sent whole, or goes DEAD alone if it is o
   await administrator.query('SET GLOBAL max_allowed_packet = 1048576').finally(() => administrator.end());
   const relay = await outbox.start();
 
-  await Promise.all([outbox.reaches('a2', 'PUBLISHED'), outbox.reaches('c1', 'PUBLISHED'), outbox.reaches('b1', 'DEAD')]);
+  await Promise.all([
+    outbox.reaches('a2', 'PUBLISHED'),
+    outbox.reaches('c1', 'PUBLISHED'),
+    outbox.reaches('b1', 'DEAD'),
+  ]);
   expect(hook.ids().toSorted()).toEqual(['a1', 'a2', 'c1']);
   expect(hook.requests.find(({ id }) => id === 'a1').body === payloadOf(3_000_000)).toBe(true);
   const shown = await outbox.json('dead', 'show', 'b1', '--payload');
-  expect(shown).toMatchObject({ cause: expect.stringContaining('maxEventBytes'), waitingBehind: 1, payloadCutShort: true });
+  expect(shown).toMatchObject({
+    cause: expect.stringContaining('maxEventBytes'),
+    waitingBehind: 1,
+    payloadCutShort: true,
+  });
   expect(shown.payload === payloadOf(9_000_000).slice(0, 1_000_000)).toBe(true);
   expect(relay.output() + shown.cause).not.toContain(marker);
 });

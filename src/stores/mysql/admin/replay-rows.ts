@@ -45,7 +45,9 @@ async function* readPlaces(
   }
   const tailAfter = suffixes.map((each) => BigInt(each.tailAfter)).reduce((one, other) => (one < other ? one : other));
   for await (const stretch of stretches(admin, tailAfter)) {
-    const rows = await admin.session.query<Place>(`SELECT ${placeColumns(admin.ordering)} FROM ${rowsIn(admin, stretch)}`);
+    const rows = await admin.session.query<Place>(
+      `SELECT ${placeColumns(admin.ordering)} FROM ${rowsIn(admin, stretch)}`,
+    );
     yield rows.filter(isWanted);
   }
 }
