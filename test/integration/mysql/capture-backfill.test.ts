@@ -8,34 +8,41 @@ const killAt = (pattern, skip = 0) => {
   return (sql) => pattern.test(sql) && left-- === 0 && Promise.reject(new Killed());
 };
 
-test.for(['PRIMARY KEY', ''])('old rows go first, once each, while writers carry on and it is killed: %s', async (key) => {
-  const ddl = `CREATE TABLE app (id INT ${key}, payload TEXT, touched INT DEFAULT 0)`;
-  const outbox = await captured(`${ddl}; INSERT INTO app (id, payload) SELECT -n, n FROM ${numbers(2500)}`, null);
-  await outbox.remap({ backfill: { all: true, orderBy: ['id'] } });
-  const writer = await sessionOf(outbox.connect());
-  let next = 2500;
-  const write = () =>
-    writer.query(`INSERT INTO app (id, payload) VALUES (${next}, ${next}); UPDATE app SET touched = touched + 1 WHERE id IN (-7, ${next});
+test.for(['PRIMARY KEY', ''])(
+  'old rows go first, once each, while writers carry on and it is killed: %s',
+  async (key) => {
+    const ddl = `CREATE TABLE app (id INT ${key}, payload TEXT, touched INT DEFAULT 0)`;
+    const outbox = await captured(`${ddl}; INSERT INTO app (id, payload) SELECT -n, n FROM ${numbers(2500)}`, null);
+    await outbox.remap({ backfill: { all: true, orderBy: ['id'] } });
+    const writer = await sessionOf(outbox.connect());
+    let next = 2500;
+    const write = () =>
+      writer.query(`INSERT INTO app (id, payload) VALUES (${next}, ${next}); UPDATE app SET touched = touched + 1 WHERE id IN (-7, ${next});
       UPDATE app SET id = id + 100000 WHERE id = ${next++ - 1}`);
-  const changing = (kill) => async (sql) => {
-    if (/^(INSERT|CREATE|DROP)/.test(sql)) await write();
-    await kill(sql);
-  };
-  for (const kill of [killAt(/^CREATE TRIGGER.*AFTER INSERT/), killAt(/^UPDATE.*plan =/s), killAt(/^INSERT INTO \S*queue/)]) {
-    await expect(outbox.install(changing(kill))).rejects.toThrow(Killed);
-  }
-  await expect(outbox.install(changing(killAt(/^UPDATE.*backfill_place = [1-9]/, 1)))).rejects.toThrow(Killed);
-  expect((await outbox.watch()).faults).toMatchObject([{ problem: expect.stringMatching(/stopped after [1-9]/) }]);
-  expect(await outbox.heldFrom()).toBeLessThan((await outbox.column('relay_seq'))[0]);
-  const [firstCopy] = await outbox.column('event_id');
-  await outbox.install(changing(() => {}));
+    const changing = (kill) => async (sql) => {
+      if (/^(INSERT|CREATE|DROP)/.test(sql)) await write();
+      await kill(sql);
+    };
+    for (const kill of [
+      killAt(/^CREATE TRIGGER.*AFTER INSERT/),
+      killAt(/^UPDATE.*plan =/s),
+      killAt(/^INSERT INTO \S*queue/),
+    ]) {
+      await expect(outbox.install(changing(kill))).rejects.toThrow(Killed);
+    }
+    await expect(outbox.install(changing(killAt(/^UPDATE.*backfill_place = [1-9]/, 1)))).rejects.toThrow(Killed);
+    expect((await outbox.watch()).faults).toMatchObject([{ problem: expect.stringMatching(/stopped after [1-9]/) }]);
+    expect(await outbox.heldFrom()).toBeLessThan((await outbox.column('relay_seq'))[0]);
+    const [firstCopy] = await outbox.column('event_id');
+    await outbox.install(changing(() => {}));
 
-  expect(await outbox.column('payload + 0')).toEqual([...upTo(2500).reverse(), ...upTo(next, 2500)]);
-  expect((await outbox.column('event_id'))[0]).toBe(firstCopy);
-  expect([await outbox.heldFrom(), await outbox.watch()]).toEqual([null, { faults: [], gaps: [] }]);
-  expect(await triggersOf(outbox)).toHaveLength(1);
-  expect(await outbox.query("SHOW TABLES LIKE '%stage'")).toEqual([]);
-});
+    expect(await outbox.column('payload + 0')).toEqual([...upTo(2500).reverse(), ...upTo(next, 2500)]);
+    expect((await outbox.column('event_id'))[0]).toBe(firstCopy);
+    expect([await outbox.heldFrom(), await outbox.watch()]).toEqual([null, { faults: [], gaps: [] }]);
+    expect(await triggersOf(outbox)).toHaveLength(1);
+    expect(await outbox.query("SHOW TABLES LIKE '%stage'")).toEqual([]);
+  },
+);
 
 test('rows that are equal in every column are counted', async () => {
   const outbox = await captured("CREATE TABLE app (payload TEXT); INSERT INTO app VALUES ('x'), ('x'), ('y')", null);
@@ -80,9 +87,15 @@ test('an unfinished backfill follows a new mapping, or is given up', async () =>
 test('an outbox of ours keeps its order and its schedules, and no backoff', async () => {
   const direct = await captured('DO 0', null, { name: 'direct' });
   const later = new Date('2037-01-01Z');
-  const ids = [await direct.insert({ next_attempt_at: later }), await direct.insert({ next_attempt_at: later, status: 'FAILED' })];
+  const ids = [
+    await direct.insert({ next_attempt_at: later }),
+    await direct.insert({ next_attempt_at: later, status: 'FAILED' }),
+  ];
   await direct.insert({ status: 'PUBLISHED' });
-  const outbox = await capturing(direct, { table: 'direct', backfill: { where: [{ column: 'status', notIn: ['PUBLISHED'] }] } });
+  const outbox = await capturing(direct, {
+    table: 'direct',
+    backfill: { where: [{ column: 'status', notIn: ['PUBLISHED'] }] },
+  });
   await outbox.migrate();
   ids.push(await direct.insert());
   expect(await outbox.column('captured_id')).toEqual(ids);

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { until } from '../../support/until.ts';
 import { add, captured, capturing, Killed, plainTable, sessionOf, triggersOf } from './capture-rig.ts';
 
-const left = async (outbox) => (await outbox.query('SELECT payload FROM app ORDER BY id')).map(({ payload }) => payload);
+const left = async (outbox) =>
+  (await outbox.query('SELECT payload FROM app ORDER BY id')).map(({ payload }) => payload);
 
 test('only the rows of confirmed events are deleted, also after a change of the mapping', async () => {
   const outbox = await captured(plainTable);
@@ -40,7 +41,10 @@ test('a row that cannot be deleted holds up no other, is reported, and keeps its
   await add(writer, 'new');
   await until('the others are gone', async () => (await outbox.cleanUp()) && (await left(outbox)).length === 2);
   await writer.query('COMMIT');
-  await until('it is reported', async () => (await outbox.cleanUp()).problem?.includes('foreign key') && (await left(outbox)).length === 2);
+  await until(
+    'it is reported',
+    async () => (await outbox.cleanUp()).problem?.includes('foreign key') && (await left(outbox)).length === 2,
+  );
   expect((await outbox.health()).cleanupBlocked).toContain('foreign key');
 
   const store = await (await outbox.driver()).createStore({ log: { info() {}, warn() {}, error() {} } });
@@ -60,7 +64,9 @@ test("it pauses for another capture's backfill, and takes no row that was writte
   const other = await capturing(outbox, null, { name: 'other' });
   await other.migrate();
   await other.remap({ backfill: { all: true } });
-  await expect(other.install((sql) => /^INSERT INTO \S*stage/.test(sql) && Promise.reject(new Killed()))).rejects.toThrow(Killed);
+  await expect(
+    other.install((sql) => /^INSERT INTO \S*stage/.test(sql) && Promise.reject(new Killed())),
+  ).rejects.toThrow(Killed);
   expect((await outbox.cleanUp()).problem).toContain('backfill');
   await other.migrate();
   for (const name of await triggersOf(outbox)) await outbox.query(`DROP TRIGGER ${name}`);

@@ -37,7 +37,9 @@ test('what does not suit is refused before anything changes', async () => {
 
 test('captures neither chain nor feed themselves, and only their owner changes them', async () => {
   const outbox = await captured(plainTable);
-  await expect((await capturing(outbox, { table: 'orders' }, { name: 'next' })).migrate()).rejects.toThrow(/do not chain/);
+  await expect((await capturing(outbox, { table: 'orders' }, { name: 'next' })).migrate()).rejects.toThrow(
+    /do not chain/,
+  );
   const direct = await capturing(outbox, null, { name: 'direct' });
   await direct.migrate();
   await (await capturing(outbox, { table: 'direct' }, { name: 'audit' })).migrate();
@@ -48,7 +50,9 @@ test('captures neither chain nor feed themselves, and only their owner changes t
   await expect(outbox.migrate()).rejects.toThrow(/belongs to the OutboxRelay \S*orders/);
   await expect((await outbox.migrator()).removeCapture()).rejects.toThrow(/belongs to/);
   await outbox.remap({ eventId: '{id}' });
-  await outbox.query("UPDATE orders_relay_state SET owner = (SELECT installed_by FROM orders_relay_capture), installation = 'east', stream = 's'");
+  await outbox.query(
+    "UPDATE orders_relay_state SET owner = (SELECT installed_by FROM orders_relay_capture), installation = 'east', stream = 's'",
+  );
   await expect(outbox.migrate('west')).rejects.toThrow(/takeOverFrom/);
   await outbox.remap({ table: 'direct' });
   await expect(outbox.migrate('east')).rejects.toThrow(/is filled from `app`/);
@@ -99,7 +103,8 @@ test('an install waits for an open transaction, and lets other writers through m
   const migrating = outbox.migrate().finally(() => {
     isDone = true;
   });
-  const waiting = "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'CREATE TRIGGER%' AND state LIKE 'Waiting%'";
+  const waiting =
+    "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'CREATE TRIGGER%' AND state LIKE 'Waiting%'";
   await until('it waits for the table', async () => (await outbox.query(waiting)).length);
   await add(outbox, 1);
   expect(isDone).toBe(false);
@@ -145,7 +150,9 @@ describe('on a server of its own', () => {
   beforeAll(async () => {
     const shared = await connectTo(sharedMysql());
     const [{ text }] = await shared.rows('SELECT VERSION() AS text').finally(() => shared.end());
-    const version = /mariadb/i.test(text) ? 'mariadb' : (['5.7', '8.0', '9'].find((each) => text.startsWith(each)) ?? '8.4');
+    const version = /mariadb/i.test(text)
+      ? 'mariadb'
+      : (['5.7', '8.0', '9'].find((each) => text.startsWith(each)) ?? '8.4');
     server = await startMysql({ version, settings: { 'max-allowed-packet': '1M' } });
   });
   afterAll(() => server?.close());
@@ -203,26 +210,26 @@ describe('on a server of its own', () => {
     return outbox;
   }
 
-test('a value past max_allowed_packet keeps its row whole, and another mapping sends it', async () => {
-  const ddl = 'CREATE TABLE app (id SERIAL PRIMARY KEY, payload LONGTEXT, part MEDIUMTEXT)';
-  const outbox = await capturedHere(ddl, { correlationId: '{part}'.repeat(70) });
-  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 64 AS size');
-  await outbox.query(`INSERT INTO app VALUES (1, REPEAT('p', ${size * 8}), REPEAT('x', ${size}))`);
-  expect(await outbox.column('last_error')).toEqual([expect.stringContaining('max_allowed_packet')]);
-  await outbox.query('DELETE FROM app');
-  await outbox.remap({ correlationId: '{part}' });
-  await outbox.migrate();
-  expect(await outbox.copies('status, LENGTH(payload) AS payload, LENGTH(correlation_id) AS id')).toEqual([
-    { status: 'PENDING', payload: size * 8, id: Number(size) },
-  ]);
-});
+  test('a value past max_allowed_packet keeps its row whole, and another mapping sends it', async () => {
+    const ddl = 'CREATE TABLE app (id SERIAL PRIMARY KEY, payload LONGTEXT, part MEDIUMTEXT)';
+    const outbox = await capturedHere(ddl, { correlationId: '{part}'.repeat(70) });
+    const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 64 AS size');
+    await outbox.query(`INSERT INTO app VALUES (1, REPEAT('p', ${size * 8}), REPEAT('x', ${size}))`);
+    expect(await outbox.column('last_error')).toEqual([expect.stringContaining('max_allowed_packet')]);
+    await outbox.query('DELETE FROM app');
+    await outbox.remap({ correlationId: '{part}' });
+    await outbox.migrate();
+    expect(await outbox.copies('status, LENGTH(payload) AS payload, LENGTH(correlation_id) AS id')).toEqual([
+      { status: 'PENDING', payload: size * 8, id: Number(size) },
+    ]);
+  });
 
-test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', async () => {
-  const outbox = await capturedHere('CREATE TABLE app (payload LONGTEXT CHARACTER SET latin1)');
-  const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 3 + 1 AS size');
-  await outbox.query(`INSERT INTO app VALUES (REPEAT(_latin1 X'80', ${size}))`);
-  expect(await outbox.copies('status, LENGTH(payload) AS bytes')).toEqual([{ status: 'PENDING', bytes: 3 * size }]);
-});
+  test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', async () => {
+    const outbox = await capturedHere('CREATE TABLE app (payload LONGTEXT CHARACTER SET latin1)');
+    const [{ size }] = await outbox.query('SELECT @@max_allowed_packet DIV 3 + 1 AS size');
+    await outbox.query(`INSERT INTO app VALUES (REPEAT(_latin1 X'80', ${size}))`);
+    expect(await outbox.copies('status, LENGTH(payload) AS bytes')).toEqual([{ status: 'PENDING', bytes: 3 * size }]);
+  });
 
   test('a time without a zone is read in a zone that the server has loaded', async () => {
     const db = await setUp(true);
@@ -232,6 +239,9 @@ test('a payload that grows past max_allowed_packet in UTF-8 is copied whole', as
     const outbox = await capturing(db, { timeZone: 'Asia/Tokyo' });
     await outbox.migrate();
     await db.query("INSERT INTO app (occurred_at) VALUES ('2026-06-11 18:30:00.123'), ('1900-01-01')");
-    expect(await outbox.column("IF(status = 'DEAD', status, CONCAT(occurred_at))")).toEqual(['2026-06-11 09:30:00.123000', 'DEAD']);
+    expect(await outbox.column("IF(status = 'DEAD', status, CONCAT(occurred_at))")).toEqual([
+      '2026-06-11 09:30:00.123000',
+      'DEAD',
+    ]);
   });
 });

@@ -140,7 +140,9 @@ test.for(['INSERT', 'INSERT IGNORE'])('a row that cannot be mapped is kept, and 
     },
     "status, last_error, payload, payload_bytes, IF(LENGTH(aggregate_id) IN (1, 36), '', aggregate_id) AS aggregate",
   );
-  expect(copies.map(({ last_error }) => last_error)).toEqual(rows.map(([, , why]) => why && expect.stringMatching(why)));
+  expect(copies.map(({ last_error }) => last_error)).toEqual(
+    rows.map(([, , why]) => why && expect.stringMatching(why)),
+  );
   expect(copies.map(({ status }) => status)).toEqual(rows.map(([, , why]) => (why ? 'DEAD' : 'PENDING')));
   expect(JSON.stringify(copies.map(({ last_error }) => last_error))).not.toContain('secret');
   expect(`${copies[0].payload_bytes}`).toBe(good);
@@ -152,7 +154,13 @@ test('canonical columns are copied whole, and a row with only some is kept', asy
   const types = canonicalColumns.map((name) => `${name} ${name === 'envelope_bytes' ? 'BLOB' : 'TEXT'}`);
   const whole = Object.fromEntries(canonicalColumns.map((name) => [name, isNumber(name) ? 7 : name]));
   whole.envelope_bytes = Buffer.from([0, 255]);
-  const rows = [whole, { payload: '{}' }, { contract_id: 'c' }, { causation_id: 'c' }, { ...whole, event_index: 2 ** 31 }];
+  const rows = [
+    whole,
+    { payload: '{}' },
+    { contract_id: 'c' },
+    { causation_id: 'c' },
+    { ...whole, event_index: 2 ** 31 },
+  ];
   const copies = await mapBothWays(
     `CREATE TABLE app (id SERIAL PRIMARY KEY, payload TEXT, causation_id TEXT, ${types})`,
     {},
@@ -189,7 +197,10 @@ test('odd names and values stay text', async () => {
   const outbox = await capturing(db, { ...capture, cleanup: 'Delete', backfill: { orderBy: [name] } });
   await outbox.migrate();
   await write('new');
-  expect(await outbox.column('CONCAT_WS(payload, captured_id, event_type)')).toEqual([`');${name}p${name}`, `');newp${name}`]);
+  expect(await outbox.column('CONCAT_WS(payload, captured_id, event_type)')).toEqual([
+    `');${name}p${name}`,
+    `');newp${name}`,
+  ]);
   await outbox.publish();
   await outbox.cleanUp();
   expect(await db.query(`SELECT * FROM ${quoted}`)).toEqual([]);

@@ -8,12 +8,19 @@ import { add, capturing, numbers, plainTable, sessionOf } from './capture-rig.ts
 const kinds = {
   router: {
     columns: '(id BINARY(16) PRIMARY KEY, kind VARCHAR(40), ref VARCHAR(40), type VARCHAR(40), payload JSON)',
-    capture: { eventId: '{id}', aggregateId: '{kind}:{ref}', eventType: '{type}', key: '{ref}', headers: { id: '{id}' } },
+    capture: {
+      eventId: '{id}',
+      aggregateId: '{kind}:{ref}',
+      eventType: '{type}',
+      key: '{ref}',
+      headers: { id: '{id}' },
+    },
     values: "UNHEX(REPLACE(UUID(), '-', '')), 'order', @of, 'Placed', @body",
     afterwards: 'DELETE FROM router',
   },
   zoneless: {
-    columns: '(id CHAR(36) PRIMARY KEY, ref VARCHAR(40), `timestamp` DATETIME(6), payload VARCHAR(4000)) CHARACTER SET latin1',
+    columns:
+      '(id CHAR(36) PRIMARY KEY, ref VARCHAR(40), `timestamp` DATETIME(6), payload VARCHAR(4000)) CHARACTER SET latin1',
     capture: { key: '{ref}', occurredAt: 'timestamp' },
     values: 'UUID(), @of, NOW(6), @body',
   },
@@ -23,7 +30,8 @@ const kinds = {
     values: "@of, 'Placed', @body, 'NEW'",
   },
   flagged: {
-    columns: '(id SERIAL PRIMARY KEY, aggregate_type TEXT, aggregate_id BIGINT, payload LONGTEXT, sent BIT(1)) CHARACTER SET utf8',
+    columns:
+      '(id SERIAL PRIMARY KEY, aggregate_type TEXT, aggregate_id BIGINT, payload LONGTEXT, sent BIT(1)) CHARACTER SET utf8',
     capture: { aggregateId: '{aggregate_type}/{aggregate_id}', key: '{aggregate_id}' },
     values: "NULL, 'order', @of, @body, 0",
     afterwards: 'UPDATE flagged SET sent = 1',
@@ -85,7 +93,10 @@ test('a relay sends old rows, new ones and mended ones in order, and then delete
   const hook = await startWebhook();
   const capture = { eventId: '{id}', backfill: { all: true }, cleanup: 'Delete' };
   const outbox = await capturing(db, capture, { sinks: [hook.sink()] });
-  expect(await outbox.cli(['migrate'])).toMatchObject({ code: 0, stdout: expect.stringContaining('backfilled 20 rows') });
+  expect(await outbox.cli(['migrate'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('backfilled 20 rows'),
+  });
   await db.query('ALTER TABLE app CHANGE aggregate_id owner VARCHAR(40)');
   await add(db, 20);
   await db.query('ALTER TABLE app CHANGE owner aggregate_id VARCHAR(40)');

@@ -11,7 +11,10 @@ test('a dropped trigger is a fault and a gap, which stays until it is over and a
   await outbox.query('ALTER TABLE app ADD note TEXT, ALGORITHM = COPY; TRUNCATE app');
   expect(await outbox.watch()).toEqual(healthy);
   await outbox.query(`DROP TRIGGER ${(await triggersOf(outbox))[0]}`);
-  expect(await outbox.health()).toMatchObject({ faults: [{ problem: expect.stringContaining("lacks the capture's trigger") }], gaps: [{ id: 1, before: null }] });
+  expect(await outbox.health()).toMatchObject({
+    faults: [{ problem: expect.stringContaining("lacks the capture's trigger") }],
+    gaps: [{ id: 1, before: null }],
+  });
   await expect((await outbox.migrator()).check()).rejects.toThrow(/missing or altered/);
   await outbox.acknowledge(1);
   expect(await outbox.migrate()).toContain('put back the trigger');
@@ -37,7 +40,10 @@ test('a table that is swapped for a copy is a gap, also if no relay has looked, 
   const outbox = await captured(plainTable);
   await outbox.query('RENAME TABLE app TO moved');
   await add(outbox, 'renamed', 'a', 'moved');
-  expect(await outbox.watch()).toMatchObject({ faults: [{ problem: expect.stringContaining('is now `moved`') }], gaps: [] });
+  expect(await outbox.watch()).toMatchObject({
+    faults: [{ problem: expect.stringContaining('is now `moved`') }],
+    gaps: [],
+  });
   await outbox.remap({ table: 'moved' });
   await outbox.migrate();
   expect(await outbox.watch()).toEqual(healthy);
@@ -85,7 +91,9 @@ test('without a key the value is read from the table, and a row whose value is l
 
 test('a dropped column fails no insert, and is not sent as empty when it comes back', async () => {
   const outbox = await captured(plainTable);
-  await outbox.query("ALTER TABLE app DROP payload; INSERT INTO app VALUES (1, 'a', 'placed'); ALTER TABLE app ADD payload TEXT");
+  await outbox.query(
+    "ALTER TABLE app DROP payload; INSERT INTO app VALUES (1, 'a', 'placed'); ALTER TABLE app ADD payload TEXT",
+  );
   await outbox.mend();
   expect(await outbox.column('status')).toEqual(['DEAD']);
   await outbox.query("ALTER TABLE app DROP event_type; INSERT INTO app VALUES (2, 'b', 'body')");
@@ -96,11 +104,18 @@ test('a dropped column fails no insert, and is not sent as empty when it comes b
 test('a column that turns to bytes, or a label that is renamed, keeps its rows until a migration', async () => {
   const ddl = "CREATE TABLE app (id SERIAL PRIMARY KEY, state ENUM('NEW', 'OLD'), payload TEXT)";
   const outbox = await captured(ddl, { where: [{ column: 'state', in: ['NEW'] }] });
-  await outbox.query("ALTER TABLE app MODIFY payload BLOB; INSERT INTO app VALUES (1, 'NEW', X'FF'), (2, 'OLD', X'FF')");
+  await outbox.query(
+    "ALTER TABLE app MODIFY payload BLOB; INSERT INTO app VALUES (1, 'NEW', X'FF'), (2, 'OLD', X'FF')",
+  );
   await outbox.mend();
-  expect([await outbox.column('status'), await problemsOf(outbox)]).toEqual([['DEAD'], expect.stringContaining('another type')]);
+  expect([await outbox.column('status'), await problemsOf(outbox)]).toEqual([
+    ['DEAD'],
+    expect.stringContaining('another type'),
+  ]);
   await outbox.migrate();
-  await outbox.query("DELETE FROM app; ALTER TABLE app MODIFY state ENUM('FRESH', 'STALE'); INSERT INTO app VALUES (3, 1, 'x'), (4, 2, 'y')");
+  await outbox.query(
+    "DELETE FROM app; ALTER TABLE app MODIFY state ENUM('FRESH', 'STALE'); INSERT INTO app VALUES (3, 1, 'x'), (4, 2, 'y')",
+  );
   await outbox.mend();
   expect(await problemsOf(outbox)).toContain('capture.where no longer suits');
   await outbox.remap({ where: [{ column: 'state', in: ['FRESH'] }] });

@@ -12,7 +12,13 @@ export function sharedMysql(): string {
   return process.env.MYSQL_URL;
 }
 
-const settings = { charset: 'utf8mb4', timezone: 'Z', supportBigNumbers: true, multipleStatements: true, allowPublicKeyRetrieval: true };
+const settings = {
+  charset: 'utf8mb4',
+  timezone: 'Z',
+  supportBigNumbers: true,
+  multipleStatements: true,
+  allowPublicKeyRetrieval: true,
+};
 
 /** A connection that is not the product's. `rows` resolves to the rows. */
 export async function connectTo(url: string) {

@@ -17,18 +17,28 @@ const reportEveryMs = 5000;
 /** Deletes what an earlier run has copied by another plan. No claim is made during a backfill, so none has been sent. */
 async function discard({ session, names }: Work): Promise<void> {
   const { record } = captureNamesOf(names);
-  await session.change(`UPDATE ${record} SET staged = NULL, backfill_place = 0, backfilled = 0, backfilled_at = ${now}`);
+  await session.change(
+    `UPDATE ${record} SET staged = NULL, backfill_place = 0, backfilled = 0, backfilled_at = ${now}`,
+  );
   for (;;) {
     const rows = await session.query<{ seq: Seq }>(
       `SELECT relay_seq AS seq FROM ${names.table} WHERE relay_seq < 0 ORDER BY relay_seq LIMIT 500`,
     );
     if (rows.length === 0) return;
-    await session.change(`DELETE FROM ${names.table} WHERE ${among('relay_seq', rows.map(({ seq }) => seq))}`);
+    await session.change(
+      `DELETE FROM ${names.table} WHERE ${among(
+        'relay_seq',
+        rows.map(({ seq }) => seq),
+      )}`,
+    );
   }
 }
 
 /** Gives the function that copies the staged rows between two places of the queue, and says how many there were. */
-function copierOf({ session, names, plan }: Work, installedAt: number): (after: number, upTo: number) => Promise<number> {
+function copierOf(
+  { session, names, plan }: Work,
+  installedAt: number,
+): (after: number, upTo: number) => Promise<number> {
   const { record, stage, queue, kept } = captureNamesOf(names);
   const { columns } = plan;
   const cell = ({ name }: Column): string => `r.c${columns.findIndex((column) => column.name === name)}`;
@@ -39,7 +49,9 @@ function copierOf({ session, names, plan }: Work, installedAt: number): (after: 
   const mapped = {
     ...mappedCopy(scope, mapping),
     // On an outbox of ours, the time of the next attempt is then another relay's backoff, and no schedule.
-    ...(status && { next_attempt_at: `IF(${cell(status)} = 'PENDING', ${mapping.mapped.next_attempt_at}, ${scope.written})` }),
+    ...(status && {
+      next_attempt_at: `IF(${cell(status)} = 'PENDING', ${mapping.mapped.next_attempt_at}, ${scope.written})`,
+    }),
   };
   const unknown = { aggregate_id: scope.eventId, event_type: blob('(unknown)'), occurred_at: scope.written };
 
@@ -60,7 +72,9 @@ function copierOf({ session, names, plan }: Work, installedAt: number): (after: 
             SELECT r.id, ${blob(column.name)}, ${place}, 1, ${cell(column)} ${from} AND ${isKept}`);
         }
       }
-      await session.change(`UPDATE ${record} SET backfill_place = ${upTo}, backfilled = backfilled + ${count}, backfilled_at = ${now}`);
+      await session.change(
+        `UPDATE ${record} SET backfill_place = ${upTo}, backfilled = backfilled + ${count}, backfilled_at = ${now}`,
+      );
       return count;
     });
   }

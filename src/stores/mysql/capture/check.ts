@@ -45,13 +45,18 @@ async function checkTriggerRight(session: Session, { names, source, tag }: Wante
     .query(`CREATE TRIGGER ${trigger} AFTER INSERT ON ${name} FOR EACH ROW SET @trial = NEW.${tag}_no_such_column`)
     .catch(async (error) => {
       if (errorNumber(error) === 1054 || isLockedOut(error)) return;
-      if (errorNumber(error) === 1419) refuse(`${name} cannot be captured, since its trigger is refused: ${messageOf(error)}`);
+      if (errorNumber(error) === 1419)
+        refuse(`${name} cannot be captured, since its trigger is refused: ${messageOf(error)}`);
       throw isDenied(error) ? await lacksRight(session, name) : error;
     });
 }
 
 /** Makes every refusal, and changes nothing. */
-export async function checkCapture(session: Session, resource: OutboxRelay, installation: string | undefined): Promise<void> {
+export async function checkCapture(
+  session: Session,
+  resource: OutboxRelay,
+  installation: string | undefined,
+): Promise<void> {
   const { capture, database } = resource.spec;
   const names = namesOf(database);
   if (!capture) {

@@ -46,7 +46,11 @@ const isOn = (installed: Installed | undefined): installed is Installed & { plan
 const isOff = 'no migration has turned cleanup on';
 
 /** Gives the table, or why no row can be deleted from it. */
-async function targetOf(client: Queryable, names: Names, installed: Installed & { plan: Plan }): Promise<Target | string> {
+async function targetOf(
+  client: Queryable,
+  names: Names,
+  installed: Installed & { plan: Plan },
+): Promise<Target | string> {
   const { plan, tag } = installed;
   const { columns, key, triggers, table } = await look(client, names);
   const onTable = triggers.filter((trigger) => trigger.table === table?.name).map(({ name }) => name);
@@ -106,7 +110,10 @@ async function deleteRows(database: Database, names: Names, { source, key, says 
       (_, index) => (found[2 * index]?.rows[0] as { same?: number })?.same && found[2 * index + 1]?.rows.length === 0,
     );
     const paid = `UPDATE ${names.table} FORCE INDEX (PRIMARY) SET cleanup_at = NULL, cleanup_error = NULL
-      WHERE ${among('relay_seq', copies.map(({ seq }) => seq))} AND status = 'PUBLISHED'`;
+      WHERE ${among(
+        'relay_seq',
+        copies.map(({ seq }) => seq),
+      )} AND status = 'PUBLISHED'`;
     await transaction.finish([...doomed.map(({ remove }) => remove), { sql: paid }]);
   });
 }
@@ -129,7 +136,10 @@ const putOff = ({ table }: Names, { seq }: Copy, cause: string): string => `
  * Deletes the application's rows of the copies that are owed it, for about a tenth of a second. It takes more rows at a
  * time while that works, and fewer after a failure, down to the one that fails.
  */
-export async function cleanUp(database: Database, names: Names): Promise<{ more: boolean; problem: string | undefined }> {
+export async function cleanUp(
+  database: Database,
+  names: Names,
+): Promise<{ more: boolean; problem: string | undefined }> {
   const installed = await readInstalled(database, names);
   if (!isOn(installed)) return { more: false, problem: isOff };
   const due = await database.query<Copy>(

@@ -54,7 +54,8 @@ function shown(scope: Scope, columns: readonly Column[]): string {
   return `CONCAT(${members.join(',\n        ')}, '}')`;
 }
 
-export const into = (table: string, values: Values): string => `INSERT INTO ${table} (${Object.keys(values).join(', ')})`;
+export const into = (table: string, values: Values): string =>
+  `INSERT INTO ${table} (${Object.keys(values).join(', ')})`;
 
 export const listOf = (values: Values): string => Object.values(values).join(',\n      ');
 

@@ -11,7 +11,8 @@ import { named, type Plan, usesOf } from './plan.ts';
 function columnFaults(plan: Plan, { sight }: Judgement, source: string, migrate: string): CaptureFault[] {
   const used = plan.columns.filter(({ name }) => usesOf(plan).some(({ column }) => column === name));
   const gone = used.filter(({ name }) => !named(sight.columns, name));
-  if (gone.length > 0) return [captureFaults(source, migrate, '').column(gone.map(({ name }) => quote(name)).join(', '))];
+  if (gone.length > 0)
+    return [captureFaults(source, migrate, '').column(gone.map(({ name }) => quote(name)).join(', '))];
   const changed = used.filter(({ name, kind, type }) => {
     const now = named(sight.columns, name) ?? { kind, type };
     const isTested = kind === 'enum' && plan.capture.where?.some(({ column }) => column === name);
@@ -19,7 +20,9 @@ function columnFaults(plan: Plan, { sight }: Judgement, source: string, migrate:
   });
   const wrong = conditionFault(plan.capture.where, sight.columns);
   if (wrong) {
-    return [{ problem: `capture.where no longer suits ${source}: ${wrong}`, fix: 'correct capture.where, and migrate' }];
+    return [
+      { problem: `capture.where no longer suits ${source}: ${wrong}`, fix: 'correct capture.where, and migrate' },
+    ];
   }
   return changed.map(({ name }) => ({
     problem: `column ${quote(name)} of ${source} has another type than the trigger was made for, so new rows may be kept as DEAD`,
@@ -46,7 +49,9 @@ export function triggerFaults(names: Names, judgement: Judgement, migrate: strin
   if (!sight.mayCopy) return [{ problem: `${fails}, and it does`, fix: `GRANT it ${rights}, or ${migrate}` }];
   const other = sight.triggers.find(({ name, definer }) => name.startsWith(installed.tag) && definer !== sight.user);
   if (other && !installed.watched.next) {
-    return [{ problem: `the trigger on ${source} runs as ${other.definer}, whose rights cannot be checked`, fix: migrate }];
+    return [
+      { problem: `the trigger on ${source} runs as ${other.definer}, whose rights cannot be checked`, fix: migrate },
+    ];
   }
   return installed.plan ? columnFaults(installed.plan, judgement, source, migrate) : [];
 }

@@ -68,7 +68,12 @@ export function judge(names: Names, installed: Installed, sight: Sight): Judgeme
     gaps.push({ ...gap, before: lasting ? null : at(installed.now + 1000), causes });
   }
   const trigger = watched.trigger && { ...watched.trigger, created: found?.created ?? watched.trigger.created };
-  return { installed, sight, broken, watched: { ...watched, ...(trigger && { trigger }), epoch: sight.epoch, gaps, lastId } };
+  return {
+    installed,
+    sight,
+    broken,
+    watched: { ...watched, ...(trigger && { trigger }), epoch: sight.epoch, gaps, lastId },
+  };
 }
 
 /** How a judgement is recorded: what else changes in `watched`, and more assignments to the record's columns. */

@@ -34,7 +34,10 @@ export function headersSql(reader: Reader, from: string | undefined, own: Readon
   });
   const paths = clashes.map(({ quoted, found }) => asText(`CONCAT(${blob('$.')}, IFNULL(${found}, ${blob(quoted)}))`));
   const without = asBytes(asText(`JSON_REMOVE(${asText(theirs)}, ${paths.join(', ')})`));
-  const rest = reader.bind('LONGBLOB', `IF(COALESCE(${clashes.map(({ found }) => found)}) IS NULL, ${theirs}, ${without})`);
+  const rest = reader.bind(
+    'LONGBLOB',
+    `IF(COALESCE(${clashes.map(({ found }) => found)}) IS NULL, ${theirs}, ${without})`,
+  );
   const open = `CONCAT(LEFT(${rest}, LENGTH(${rest}) - LOCATE(${literal('}')}, REVERSE(${rest}))), ${blob(',')})`;
   return closed(`IF(JSON_LENGTH(${asText(rest)}) > 0, ${open}, ${blob('{')})`);
 }

@@ -112,7 +112,8 @@ async function healthOf(client: Queryable, resource: OutboxRelay, change?: Chang
   if (held) faults.push(common.held(held.id));
   if (installed.backfilling) {
     if (!installed.backfillRuns) faults.push(common.interrupted(`${rows}`));
-    else if (installed.now - installed.backfilledAt > backfillPatienceMinutes * 60e6) faults.push(common.stuck(`${rows}`));
+    else if (installed.now - installed.backfilledAt > backfillPatienceMinutes * 60e6)
+      faults.push(common.stuck(`${rows}`));
     else return { ...health, backfill: { rows } };
   } else if (installed.mending) faults.push(common.mending());
   return health;

@@ -2,8 +2,8 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { namesOf } from '../names.ts';
 import { captureNamesOf } from './names.ts';
 
-export { installCapture } from './install.ts';
 export { checkCapture } from './check.ts';
+export { installCapture } from './install.ts';
 export { removalScript, removeCapture } from './remove.ts';
 
 /** A trigger's code depends on the table's columns, and the server cannot make a trigger from text that it has put together. */

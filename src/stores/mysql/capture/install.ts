@@ -26,7 +26,8 @@ async function prepareTables(work: Work): Promise<void> {
   const { record, kept } = captureNamesOf(names);
   const [column] = await session.query(`SHOW COLUMNS FROM ${names.table} WHERE Field = 'source_print'`);
   if (!column) {
-    const added = 'ADD source_key BLOB, ADD source_print BINARY(32), ADD cleanup_at DATETIME(6), ADD cleanup_error TEXT';
+    const added =
+      'ADD source_key BLOB, ADD source_print BINARY(32), ADD cleanup_at DATETIME(6), ADD cleanup_error TEXT';
     await step(work, "add the capture's columns", `ALTER TABLE ${names.table} ${added}`);
   }
   await step(work, "create the capture's record", recordTable(record));
@@ -113,7 +114,11 @@ export async function installCapture(
   if (!capture) return;
   const names = namesOf(database);
   const options = { ...given, names };
-  const work = { ...(await patiently(session, options, 'read the table', () => examine(session, names, capture))), session, options };
+  const work = {
+    ...(await patiently(session, options, 'read the table', () => examine(session, names, capture))),
+    session,
+    options,
+  };
   const source = sourceName(names, work.source);
   const [{ mode = '' } = {}] = await session.query<{ mode?: string }>('SELECT @@sql_mode AS mode');
   await session.query(triggerMode);

@@ -62,7 +62,10 @@ export async function recoverCell(
   const tests = compared.flatMap(({ name, short }) => {
     const other = named(columns, name) as Column;
     const mayBeIndexed = key.includes(name) || other.kind === 'uuid' || /^(\w*int|\w*char)\b/.test(other.type);
-    return [`${cellIn('r', other)} <=> ${cellSql(row, name)}`, ...(short && mayBeIndexed ? [hasCell(other, short)] : [])];
+    return [
+      `${cellIn('r', other)} <=> ${cellSql(row, name)}`,
+      ...(short && mayBeIndexed ? [hasCell(other, short)] : []),
+    ];
   });
   const cell = cellIn('r', column);
   const from = `FROM ${source.name} r WHERE ${tests.join(' AND ')}`;

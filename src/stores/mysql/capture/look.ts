@@ -50,7 +50,10 @@ function sightSql(names: Names, source: Source, home: string): string {
       { name: 'COLUMN_NAME', type: 'COLUMN_TYPE', place: 'ORDINAL_POSITION', extra: 'EXTRA', rights: 'PRIVILEGES' },
       at('COLUMNS', schema, source.table),
     ),
-    list({ name: 'COLUMN_NAME', place: 'SEQ_IN_INDEX' }, `${at('STATISTICS', schema, source.table)} AND INDEX_NAME = 'PRIMARY'`),
+    list(
+      { name: 'COLUMN_NAME', place: 'SEQ_IN_INDEX' },
+      `${at('STATISTICS', schema, source.table)} AND INDEX_NAME = 'PRIMARY'`,
+    ),
     list(
       {
         ...{ name: 'TRIGGER_NAME', table: 'EVENT_OBJECT_TABLE', created: 'CREATED', place: 'ACTION_ORDER' },
@@ -75,7 +78,9 @@ async function read(client: Queryable, fill: string): Promise<Sight> {
   const statements = [fill, 'SELECT @outbox_relay_sight AS sight'];
   const results = await client.batch(statements.map((sql) => ({ sql })));
   const [{ sight }] = results.at(-1)?.rows as [{ sight: Buffer }];
-  const [[asked], [{ user }], [table], columns, key, triggers, [own], [kept], [record]]: Listed = JSON.parse(`${sight}`);
+  const [[asked], [{ user }], [table], columns, key, triggers, [own], [kept], [record]]: Listed = JSON.parse(
+    `${sight}`,
+  );
   const may = (right: string, column?: { rights: string }): boolean => column?.rights.includes(right) ?? false;
   return {
     user,

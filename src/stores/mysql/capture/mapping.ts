@@ -29,7 +29,9 @@ const maxAggregateLength = 700;
 export const unmappable = (why: string): string => `REJECTED_BEFORE_SEND: the capture cannot map ${why}`;
 
 /** For a row on which the server gives up. Its own message may quote the row. */
-export const refusedByServer = unmappable('the row: the database refused a value, such as JSON that is nested too deeply');
+export const refusedByServer = unmappable(
+  'the row: the database refused a value, such as JSON that is nested too deeply',
+);
 
 export function mappingOf(plan: Plan, scope: Scope): Mapping {
   const { capture, columns, defaults } = plan;
@@ -61,7 +63,10 @@ export function mappingOf(plan: Plan, scope: Scope): Mapping {
   }
 
   const key = templated('key', 'fields');
-  const aggregate = reader.bind('LONGBLOB', `COALESCE(${templated('aggregateId', 'fields')}, ${key}, ${asBytes(scope.eventId)})`);
+  const aggregate = reader.bind(
+    'LONGBLOB',
+    `COALESCE(${templated('aggregateId', 'fields')}, ${key}, ${asBytes(scope.eventId)})`,
+  );
   const tooLong = `(LENGTH(${aggregate}) > ${4 * maxAggregateLength} OR CHAR_LENGTH(${asText(aggregate)}) > ${maxAggregateLength})`;
   reader.fail('aggregateId', tooLong, `it is over ${maxAggregateLength} characters`);
   const topic = templated('topic', 'value');
@@ -99,7 +104,9 @@ export function mappingOf(plan: Plan, scope: Scope): Mapping {
     event_type: `IF(${allReadable('eventType', 'topic')}, ${shown.event_type}, ${blob('(unknown)')})`,
     occurred_at: mapped.occurred_at,
   };
-  const cases = reader.faults.map(({ when, blame, why }) => `WHEN ${when} THEN ${blob(unmappable(`${blame}: ${why}`))}`);
+  const cases = reader.faults.map(
+    ({ when, blame, why }) => `WHEN ${when} THEN ${blob(unmappable(`${blame}: ${why}`))}`,
+  );
   return {
     wanted: `((${allReadable('where')}) IS NOT TRUE OR ${conditionsSql(capture.where, columns, scope.cell)})`,
     fault: `CASE ${cases.join('\n      ')} END`,

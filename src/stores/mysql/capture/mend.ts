@@ -3,7 +3,7 @@ import type { Tried } from '../../common/capture.ts';
 import { errorNumber } from '../errors.ts';
 import type { Names } from '../names.ts';
 import type { Queryable } from '../server.ts';
-import { literal, now, type Seq, timeOf, microsOf } from '../sql.ts';
+import { literal, microsOf, now, type Seq, timeOf } from '../sql.ts';
 import { blob, type Column, holdsBytes } from './cells.ts';
 import { conditionFault } from './conditions.ts';
 import { keptRows } from './held.ts';
@@ -39,7 +39,11 @@ interface Kept {
  * Maps anew, oldest first, the kept rows: all, or those that have not been tried with this mapping and the table as it
  * is now. Each keeps its key and its place.
  */
-export async function* mendKeptRows(client: Queryable, names: Names, which: 'all' | 'untried'): AsyncGenerator<Tried[]> {
+export async function* mendKeptRows(
+  client: Queryable,
+  names: Names,
+  which: 'all' | 'untried',
+): AsyncGenerator<Tried[]> {
   const installed = await readInstalled(client, names);
   if (!installed?.plan) return;
   const { plan } = installed;
@@ -77,7 +81,13 @@ async function resolve({ client, plan, sight, source }: Setting, row: KeptRow, {
   const present = named(sight.columns, name);
   if (!present || holdsBytes(present.kind) !== holdsBytes(kind)) return undefined;
   const uses = usesOf(plan).filter(({ column }) => column === name);
-  if (conditionFault(plan.capture.where?.filter(({ column }) => column === name), sight.columns)) return undefined;
+  if (
+    conditionFault(
+      plan.capture.where?.filter(({ column }) => column === name),
+      sight.columns,
+    )
+  )
+    return undefined;
   const cell = findCell(row, sight, name);
   if (cell?.known) return cellSql(row, cell.name);
   const vital = uses.some(isVital);

@@ -58,10 +58,14 @@ export async function examine(session: Session, names: Names, capture: CaptureSp
     cannot("it is the relay's own table. Give that another name in database.table");
   }
   if (!sight.table) {
-    cannot(`it does not exist in database ${quote(schema)}, or ${sight.user} has no right to it. Names are case-sensitive`);
+    cannot(
+      `it does not exist in database ${quote(schema)}, or ${sight.user} has no right to it. Names are case-sensitive`,
+    );
   } else if (sight.table.type === 'VIEW') cannot('it is a view, which cannot have a trigger. Capture its table');
   else if (sight.table.engine !== 'InnoDB') {
-    cannot(`its engine is ${sight.table.engine}, so a row and its copy would not commit together. ALTER TABLE ${name} ENGINE = InnoDB;`);
+    cannot(
+      `its engine is ${sight.table.engine}, so a row and its copy would not commit together. ALTER TABLE ${name} ENGINE = InnoDB;`,
+    );
   }
   if (isOutbox(sight.columns) && named(sight.columns, 'source_print')) {
     cannot("it holds another capture's copies, and captures do not chain. Capture the application's table");
@@ -80,7 +84,9 @@ export async function examine(session: Session, names: Names, capture: CaptureSp
   const { plan, faults } = planOf(capture, sight, installed?.plan);
   const odd = sight.columns.find((column) => column.name.includes('`') && /\P{ASCII}/u.test(column.name));
   if (odd && !session.flavour.mariadb && session.flavour.version >= 80000) {
-    faults.push(`MySQL cannot store a trigger that names ${quote(odd.name)}, which has a backtick and is not ASCII: rename it`);
+    faults.push(
+      `MySQL cannot store a trigger that names ${quote(odd.name)}, which has a backtick and is not ASCII: rename it`,
+    );
   }
   if (faults.length > 0) {
     cannot(`${faults.join('; ')}. Its columns are ${sight.columns.map((column) => quote(column.name)).join(', ')}`);
@@ -97,7 +103,10 @@ async function checkValues(session: Session, { names, source, plan, backfills }:
   const name = sourceName(names, source);
   const { where, orderBy = [] } = (backfills && capture.backfill) || {};
   const ordered = orderBy.map((column) => ({ column, isNull: false }));
-  for (const [field, conditions] of Object.entries({ where: capture.where, backfill: [...(where ?? []), ...ordered] })) {
+  for (const [field, conditions] of Object.entries({
+    where: capture.where,
+    backfill: [...(where ?? []), ...ordered],
+  })) {
     const fault = conditionFault(conditions, columns);
     if (fault) refuse(`capture.${field} does not suit ${name}: ${fault}`);
   }
@@ -111,7 +120,9 @@ async function checkValues(session: Session, { names, source, plan, backfills }:
   if (capture.cleanup === 'Delete') {
     const cannot = (why: string): never => refuse(`capture.cleanup cannot delete from ${name}: ${why}`);
     if (isOutbox(columns)) {
-      cannot('it is the outbox of another relay, which may not have sent a row yet. Leave cleanup out, and set reaper.retention there');
+      cannot(
+        'it is the outbox of another relay, which may not have sent a row yet. Leave cleanup out, and set reaper.retention there',
+      );
     }
     if (key.length === 0) cannot('it has no primary key. Add one, or leave cleanup out');
   }
@@ -143,4 +154,3 @@ export async function lacksRight(session: Session, source: string): Promise<Migr
   const mend = `Connect as a user that has it through database.migrationUrlSecretRef, or ${grant}`;
   return new MigrationRefused('Unsuitable', `${source} cannot be captured: the user lacks a right. ${mend}`);
 }
-

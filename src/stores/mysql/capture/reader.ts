@@ -73,7 +73,11 @@ export class Reader {
   whole(blame: string, sql: string, present: readonly string[]): string {
     if (/^[\w.]+$/.test(sql)) return sql;
     const value = this.bind('LONGBLOB', sql);
-    this.fail(blame, [`${value} IS NULL`, ...present].join(' AND '), "it is longer than the server's max_allowed_packet");
+    this.fail(
+      blame,
+      [`${value} IS NULL`, ...present].join(' AND '),
+      "it is longer than the server's max_allowed_packet",
+    );
     return value;
   }
 
@@ -103,7 +107,9 @@ export class Reader {
       const number = `CAST(${text} AS DECIMAL(40, 9))`;
       const scale = `CASE WHEN ${number} < 1e11 THEN 1000000 WHEN ${number} < 1e14 THEN 1000 WHEN ${number} < 1e17 THEN 1 ELSE 0.001 END`;
       const since = `${epoch} + INTERVAL CAST(FLOOR(${number} * ${scale}) AS SIGNED) MICROSECOND`;
-      readings.push(`WHEN ${text} REGEXP '^[0-9]+([.][0-9]+)?(e[+]?[0-9]+)?$' THEN IF(${number} < 1e20, ${since}, NULL)`);
+      readings.push(
+        `WHEN ${text} REGEXP '^[0-9]+([.][0-9]+)?(e[+]?[0-9]+)?$' THEN IF(${number} < 1e20, ${since}, NULL)`,
+      );
     }
     if (kind === 'text') {
       const at = (mark: string): string => `NULLIF(LOCATE('${mark}', UPPER(${text}), 12), 0)`;
@@ -120,9 +126,10 @@ export class Reader {
     return time;
   }
 
-  /** The addition makes NULL of a date with a zero in it. */
+  /** The addition makes NULL of a date with a zero in it, and under some `sql_mode` March of the 30th of February. */
   #calendar(text: string): string {
-    return this.bind('DATETIME(6)', `CAST(${text} AS DATETIME(6)) + INTERVAL 0 SECOND`);
+    const time = `CAST(${text} AS DATETIME(6)) + INTERVAL 0 SECOND`;
+    return this.bind('DATETIME(6)', `IF(DAY(${time}) = CAST(SUBSTRING(${text}, 9, 2) AS SIGNED), ${time}, NULL)`);
   }
 
   #text(blame: string, name: string): string {

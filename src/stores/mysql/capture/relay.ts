@@ -25,7 +25,12 @@ const forgetEveryMs = 600_000;
 export function captureOf(database: Database, resource: OutboxRelay, log: Log): Capture {
   const { capture } = resource.spec;
   if (!capture) {
-    return { heldFrom: 'NULL', mustStay: 'FALSE', mend() {}, cleanUp: async () => ({ more: false, problem: undefined }) };
+    return {
+      heldFrom: 'NULL',
+      mustStay: 'FALSE',
+      mend() {},
+      cleanUp: async () => ({ more: false, problem: undefined }),
+    };
   }
   const names = namesOf(resource.spec.database);
   let forgetAt = 0;

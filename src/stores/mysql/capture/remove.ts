@@ -3,16 +3,20 @@ import { runStep, type StepOptions } from '../migrate/steps.ts';
 import { namesOf } from '../names.ts';
 import type { Session } from '../server.ts';
 import { literal } from '../sql.ts';
+import { checkOwner } from './check.ts';
 import { lookDirectly } from './look.ts';
 import { captureNamesOf, trailTrigger } from './names.ts';
-import { checkOwner } from './check.ts';
 import { copiersOf } from './preflight.ts';
 import { readInstalled } from './record.ts';
 
 /** What goes once the triggers have. Every copy stays, and so do the columns, the kept values and the empty record. */
 function afterTriggers(resource: OutboxRelay): string[] {
   const { trail, stage, queue, look, record } = captureNamesOf(namesOf(resource.spec.database));
-  return [`DROP TABLE IF EXISTS ${trail}, ${stage}, ${queue}`, `DELETE FROM ${record}`, `DROP PROCEDURE IF EXISTS ${look}`];
+  return [
+    `DROP TABLE IF EXISTS ${trail}, ${stage}, ${queue}`,
+    `DELETE FROM ${record}`,
+    `DROP PROCEDURE IF EXISTS ${look}`,
+  ];
 }
 
 export async function removeCapture(
@@ -32,7 +36,8 @@ export async function removeCapture(
     const sql = name && `DROP TRIGGER IF EXISTS ${onSource.qualify(name)}`;
     if (sql) await runStep(session, { title: 'drop a trigger', sql }, { ...given, names: onSource });
   }
-  for (const sql of afterTriggers(resource)) await runStep(session, { title: 'remove the capture', sql }, { ...given, names });
+  for (const sql of afterTriggers(resource))
+    await runStep(session, { title: 'remove the capture', sql }, { ...given, names });
   given.onProgress?.(`removed the capture: new rows are no longer copied into ${names.table}`);
 }
 

@@ -47,7 +47,9 @@ export async function stageRows(work: Work, trailed: readonly Column[]): Promise
   ];
   const step = (sql: string): Promise<void> => runStep(session, { title: 'read the rows to backfill', sql }, options);
   await step(`DROP TABLE IF EXISTS ${stage}, ${queue}`);
-  await step(`CREATE TABLE ${queue} (place BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, n BIGINT NOT NULL) ENGINE = InnoDB`);
+  await step(
+    `CREATE TABLE ${queue} (place BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, n BIGINT NOT NULL) ENGINE = InnoDB`,
+  );
   // Only the trail's rows, and those that match one, have a `mark`. An index on every print would be slow to fill.
   await step(`CREATE TABLE ${stage} (
     n BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, what TINYINT NOT NULL, step BIGINT, former BINARY(32), mark BINARY(32),
@@ -66,7 +68,9 @@ export async function stageRows(work: Work, trailed: readonly Column[]): Promise
   await dropNewRows(work);
   const sorted = order.map((_, index) => `o${index} IS NULL, o${index}, `).join('');
   await step('SET SESSION sort_buffer_size = 4194304');
-  await step(`INSERT INTO ${queue} (n) SELECT n FROM ${stage} FORCE INDEX (PRIMARY) WHERE what = ${ofTable} ORDER BY ${sorted}n`);
+  await step(
+    `INSERT INTO ${queue} (n) SELECT n FROM ${stage} FORCE INDEX (PRIMARY) WHERE what = ${ofTable} ORDER BY ${sorted}n`,
+  );
 }
 
 /** Gives each new row the print that it had when the table was read. */

@@ -34,7 +34,11 @@ const namesInTrigger = ({ names, source, home }: Work) =>
   captureNamesOf(names, (name) => (source.schema === null ? quote(name) : `${quote(home)}.${quote(name)}`));
 
 export const dropTrigger = (work: Work, name: string): Promise<void> =>
-  runStep(work.session, { title: 'drop a trigger', sql: `DROP TRIGGER IF EXISTS ${inSourceSchema(work, name)}` }, onSource(work));
+  runStep(
+    work.session,
+    { title: 'drop a trigger', sql: `DROP TRIGGER IF EXISTS ${inSourceSchema(work, name)}` },
+    onSource(work),
+  );
 
 const creation = (work: Work, name: string, event: string, body: string): string =>
   `CREATE TRIGGER ${inSourceSchema(work, name)} AFTER ${event} ON ${inSourceSchema(work, work.source.table)} FOR EACH ROW ${body}`;
@@ -57,9 +61,13 @@ export async function startTrail(work: Work, trailed: readonly Column[]): Promis
 async function createOnEmpty(work: Work, sql: string): Promise<void> {
   const { session } = work;
   const source = inSourceSchema(work, work.source.table);
-  await patiently(session, onSource(work), 'make the trigger', () => session.query(`LOCK TABLES ${source} WRITE`)).catch((error) => {
+  await patiently(session, onSource(work), 'make the trigger', () =>
+    session.query(`LOCK TABLES ${source} WRITE`),
+  ).catch((error) => {
     if (!isDenied(error)) throw error;
-    refuse(`the user lacks the LOCK TABLES right, by which it makes sure that ${source} is empty. GRANT it, or set capture.backfill`);
+    refuse(
+      `the user lacks the LOCK TABLES right, by which it makes sure that ${source} is empty. GRANT it, or set capture.backfill`,
+    );
   });
   try {
     if (await hasRows(session, source)) refuse(needsBackfill(source));
@@ -100,9 +108,17 @@ export async function putTrigger(work: Work, trailed: readonly Column[] | undefi
   const name = `${tag}_${randomBytes(4).toString('hex')}`;
   // The new mapping may give kept rows to other aggregates, which their later rows must not overtake.
   const [kept] = await session.query(`SELECT 1 FROM ${keptRows(names)} LIMIT 1`);
-  await record(work, ({ watched }) => ({ watched: { ...watched, next: name }, set: `mending = ${kept !== undefined}` }));
+  await record(work, ({ watched }) => ({
+    watched: { ...watched, next: name },
+    set: `mending = ${kept !== undefined}`,
+  }));
   try {
-    const sql = creation(work, name, 'INSERT', `${live ? `PRECEDES ${quote(live.name)} ` : ''}${takingOver(body, tag, name, live?.name)}`);
+    const sql = creation(
+      work,
+      name,
+      'INSERT',
+      `${live ? `PRECEDES ${quote(live.name)} ` : ''}${takingOver(body, tag, name, live?.name)}`,
+    );
     if (isFirst && !work.backfills && !plan.capture.backfill?.none) await createOnEmpty(work, sql);
     else await runStep(session, { title: 'make the trigger', sql }, onSource(work));
     await checkRuns(work, name);
@@ -115,7 +131,8 @@ export async function putTrigger(work: Work, trailed: readonly Column[] | undefi
   }
   const made = await record(work, ({ watched: { next: _next, ...watched }, sight }) => {
     const trigger = sight.triggers.find((each) => each.name === name);
-    if (!trigger) refuse(`the trigger on ${sourceName(names, source)} was dropped as soon as it was made. Migrate again`);
+    if (!trigger)
+      refuse(`the trigger on ${sourceName(names, source)} was dropped as soon as it was made. Migrate again`);
     return { watched: { ...watched, trigger: { ...seen(trigger), revision } }, set: `plan = ${json(plan)}` };
   });
   for (const other of copiersOf(made.sight, tag)) if (other.name !== name) await dropTrigger(work, other.name);

@@ -41,7 +41,13 @@ function isAsPlanned(plan: Plan, column: Column): string {
 function readByPlace({ columns, key }: Plan, source: string): string {
   const visible = columns.flatMap((column, index) => (column.invisible ? [] : [{ column, index }]));
   const typeOf = ({ kind }: Column): string =>
-    kind === 'instant' ? 'TIMESTAMP(6)' : kind === 'bit' ? 'BIT(64)' : holdsBytes(kind) ? 'LONGBLOB' : 'LONGTEXT CHARACTER SET utf8mb4';
+    kind === 'instant'
+      ? 'TIMESTAMP(6)'
+      : kind === 'bit'
+        ? 'BIT(64)'
+        : holdsBytes(kind)
+          ? 'LONGBLOB'
+          : 'LONGTEXT CHARACTER SET utf8mb4';
   const isOwnRow = key.map((name) => `r.${quote(name)} = NEW.${quote(name)}`).join(' AND ');
   const select = `SELECT TRUE, r.* INTO v_found, ${visible.map(({ index }) => `p${index}`).join(', ')}
       FROM ${source} r FORCE INDEX (PRIMARY) WHERE ${isOwnRow};`;
@@ -78,7 +84,8 @@ export function copyBody(plan: Plan, names: CaptureNames, source: string, traile
   const mapping = mappingOf(plan, scope);
   const read = columnsRead(plan);
   const unread = columns.filter((column) => !read.includes(column));
-  const variables = (prefix: string, some: readonly Column[]): string => some.map((each) => `${prefix}${at(each)}`).join(', ');
+  const variables = (prefix: string, some: readonly Column[]): string =>
+    some.map((each) => `${prefix}${at(each)}`).join(', ');
   const declareCells = (some: readonly Column[]): string =>
     some.length > 0 ? `DECLARE ${variables('c', some)} LONGBLOB; DECLARE ${variables('m', some)} INT;` : '';
   const readCells = (some: readonly Column[]): string =>

@@ -14,7 +14,9 @@ export function createMender(database: Database, names: Names, log: Log): () => 
     const [installed] = await database.transaction([{ text: `SELECT FROM ${functionsOf(names, ['mend'])}` }]);
     if (!installed?.length) return;
     for (let after: string | undefined; ; ) {
-      const [tried] = (await database.transaction([{ text, values: [after ?? null] }])) as [(Tried & { place: string })[]];
+      const [tried] = (await database.transaction([{ text, values: [after ?? null] }])) as [
+        (Tried & { place: string })[],
+      ];
       yield tried;
       after = tried.at(-1)?.place;
       if (tried.length < batchSize) return;

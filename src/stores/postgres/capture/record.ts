@@ -4,11 +4,11 @@ import { standingOf } from '../../../outbox/ownership.ts';
 import type { CaptureSpec } from '../../../spec/capture.ts';
 import { identityOf } from '../../../spec/identity.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
+import { mappingHash } from '../../common/capture.ts';
 import { type Names, namesOf } from '../names.ts';
 import { readOwnerRecord } from '../owner-record.ts';
 import type { Queryable } from '../queryable.ts';
 import { migrationMend } from '../schema.ts';
-import { mappingHash } from '../../common/capture.ts';
 import { captureNamesOf, functionsOf, triggersOf } from './names.ts';
 
 /** What the database says of the capture that fills a table. */
