@@ -9,7 +9,7 @@ import { openRig, outcomesOf } from './store-rig.ts';
 const many = (count, describe) => Array.from({ length: count }, (_, n) => describe(n));
 const named = (heads) => heads.map(({ aggregateId }) => aggregateId);
 
-test('ids that differ in case, accents or trailing spaces are different aggregates', async () => {
+test.each([1, 10])('ids that differ in case, accents or spaces are different aggregates (%i)', async (maxRows) => {
   const { outbox, store } = await openRig();
   const ids = ['e', 'E', 'é', 'É', 'e ', 'e\0', '', '😀', '😁', "e'\\?"];
   await outbox.insert(
@@ -17,7 +17,7 @@ test('ids that differ in case, accents or trailing spaces are different aggregat
   );
   expect(named((await store.findDue(beginning)).heads)).toEqual(ids.slice(1));
   const claimed = await store.claim(
-    ids.map((id) => request(id)),
+    ids.map((id) => request(id, { maxRows })),
     1e6,
   );
   expect(idsOf(claimed)).toEqual(ids.map((_, n) => (n ? [`x${n}`] : [])));
@@ -149,6 +149,7 @@ test.each(['Insertion', 'OccurredAt'])('no read grows with the backlog or the hi
   const works = {
     claim: async () => (claimed = await store.claim(requests([]), 1e6)),
     claimAhead: () => store.claim(requests([claimed.token]), 1e6),
+    shortRuns: () => store.claim([request('d', { maxRows: 3 }), request('a', { maxRows: 1 })], 1e6),
     settle: () => store.settle(claimed.token, outcomesOf(claimed.runs.flatMap(({ rows }) => rows))),
     poll: () => store.findDue(from(1)),
     reap: () => reap(store, hour),

@@ -5,14 +5,16 @@ import type { Result, Statement } from '../server.ts';
 import { bytes, chunksOf, microsOf, type Seq } from '../sql.ts';
 import type { Micros } from './claimed-row.ts';
 import type { InFlight } from './in-flight.ts';
-import { groupBy, isDue, type Outbox } from './outbox.ts';
+import { groupBy, isDue, joinedToRow, type Outbox, ofFirst } from './outbox.ts';
 import { asArrays, type Choice, type Permit, permitOf, permits, type Queued, take } from './take.ts';
 import { isPast } from './tokens.ts';
 
 type Waiting = [request: number, seq: Seq, bytes: number, due: number, retry: number, written: Micros];
 
-/** The first rows of each aggregate, and one more. It reads no row behind those. */
-function queuesOf({ names, ordering }: Outbox, requests: readonly RunRequest[]): Statement {
+/** Up to here a lookup for each row costs less than a branch for each aggregate. */
+const shortRun = 5;
+
+function byBranches({ names, ordering }: Outbox, requests: readonly RunRequest[]): string {
   const order = orderColumns(ordering);
   const branches = requests.map(
     ({ aggregateId, maxRows, behind }, n) => `(
@@ -20,9 +22,28 @@ function queuesOf({ names, ordering }: Outbox, requests: readonly RunRequest[]):
       FROM ${names.table} s FORCE INDEX (relay_head) WHERE relay_aggregate = ${bytes(aggregateId)} AND ${isPast('s', behind)}
       ORDER BY ${order} LIMIT ${maxRows + 1})`,
   );
+  return `(${branches.join(' UNION ALL ')}) e`;
+}
+
+function byLookups(outbox: Outbox, requests: readonly RunRequest[]): string {
+  const asked = requests.map(({ aggregateId, maxRows }, n) => `SELECT ${n} n, ${bytes(aggregateId)} id, ${maxRows} most`);
+  const places = Array.from({ length: Math.max(...requests.map(({ maxRows }) => maxRows)) + 1 }, (_, place) => place);
+  const lookups = places.map((place) => `WHEN ${place} THEN ${ofFirst(outbox, 's.relay_seq', 'id', 'TRUE', place)}`);
+  return joinedToRow(
+    outbox.names,
+    `SELECT n, CASE place ${lookups.join(' ')} END AS seq
+    FROM (${asked.join(' UNION ALL ')}) asked
+      JOIN (${places.map((place) => `SELECT ${place} place`).join(' UNION ALL ')}) places ON place <= most`,
+    'e',
+  );
+}
+
+/** The first rows of each aggregate, and one more. It reads no row behind those. */
+function queuesOf(outbox: Outbox, requests: readonly RunRequest[]): Statement {
+  const areShort = requests.every(({ maxRows, behind }) => maxRows <= shortRun && behind.length === 0);
   return asArrays(`
     SELECT n, relay_seq, relay_bytes, ${isDue()} AS due, status = 'FAILED' AS retry, ${microsOf('inserted_at')} AS written
-    FROM (${branches.join(' UNION ALL ')}) e ORDER BY ${order}`);
+    FROM ${(areShort ? byLookups : byBranches)(outbox, requests)} ORDER BY ${orderColumns(outbox.ordering)}`);
 }
 
 /** The due rows at the head of a queue that are in turn, until the budget is spent. */

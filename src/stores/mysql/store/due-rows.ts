@@ -4,7 +4,7 @@ import type { Result, Statement } from '../server.ts';
 import { among, microsOf, now, type Seq, timeOf } from '../sql.ts';
 import { routedBy, toRouting } from './claimed-row.ts';
 import type { InFlight } from './in-flight.ts';
-import { byDue, byKey, groupBy, isDue, type Outbox, ofFirst } from './outbox.ts';
+import { byDue, byKey, groupBy, isDue, joinedToRow, type Outbox, ofFirst } from './outbox.ts';
 import { asArrays, type Choice, type Permit, permitOf, permits, take } from './take.ts';
 import { buryUnsendable } from './unsendable.ts';
 
@@ -45,15 +45,13 @@ async function freeHeads(
   const { database, names, tokens } = outbox;
   const groups = [...groupBy(rows, (row) => row[2]).values()] as [Listed, ...Listed[]][];
   const notOurs = `(s.status = 'IN_FLIGHT' AND s.next_attempt_at > ${now} AND ${tokens.isOwn('s.claim_token')}) IS NOT TRUE`;
+  const firsts = groups.map(([[seq]]) => seq);
+  const headsOfFirsts = `
+    SELECT e.relay_seq AS listed, ${ofFirst(outbox, 's.relay_seq', 'CAST(e.aggregate_id AS BINARY)', notOurs)} AS seq
+    FROM ${byKey(names)} WHERE ${among('e.relay_seq', firsts)}`;
   const [found] = await database.batch([
-    asArrays(`
-      SELECT e.relay_seq, head.relay_seq, ${routedBy('head')}
-      FROM ${byKey(names)} STRAIGHT_JOIN ${names.table} head FORCE INDEX (PRIMARY)
-        ON head.relay_seq = ${ofFirst(outbox, 's.relay_seq', 'CAST(e.aggregate_id AS BINARY)', notOurs)}
-      WHERE ${among(
-        'e.relay_seq',
-        groups.map(([[seq]]) => seq),
-      )} AND ${isDue('head')}`),
+    asArrays(`SELECT listed, seq, ${routedBy('head')} FROM ${joinedToRow(names, headsOfFirsts, 'head')}
+      WHERE ${isDue('head')}`),
   ]);
   const free = new Map(((found as Result).rows as [Seq, Seq][]).map((values) => [values[0], values]));
   const heads: Head[] = [];

@@ -34,15 +34,15 @@ export const updateOf = (names: Names, seqs: readonly Seq[], assignments: string
 export const isDue = (row = 'e'): string =>
   `(${row}.relay_stage = 0 AND (${row}.next_attempt_at > ${now}) IS NOT TRUE)`;
 
-export const orderOf = (ordering: Ordering, row: string): string =>
-  orderColumns(ordering)
-    .map((column) => `${row}.${column}`)
-    .join(', ');
+/** A value of an aggregate's first unpublished row `s` that meets the condition, past `skip` such rows. It reads no more. */
+export const ofFirst = (outbox: Outbox, value: string, aggregate: string, condition = 'TRUE', skip = 0): string => `(
+  SELECT ${value} FROM ${outbox.names.table} s FORCE INDEX (relay_head)
+  WHERE s.relay_aggregate = ${aggregate} AND ${condition}
+  ORDER BY s.relay_aggregate, ${orderColumns(outbox.ordering).map((column) => `s.${column}`)} LIMIT ${skip}, 1)`;
 
-/** A value of the first unpublished row `s` of an aggregate that meets the condition. It reads no row behind that. */
-export const ofFirst = ({ names, ordering }: Outbox, value: string, aggregate: string, condition = 'TRUE'): string => `(
-  SELECT ${value} FROM ${names.table} s FORCE INDEX (relay_head) WHERE s.relay_aggregate = ${aggregate} AND ${condition}
-  ORDER BY s.relay_aggregate, ${orderOf(ordering, 's')} LIMIT 1)`;
+/** Joins a query to the row that its `seq` names. The limit keeps the server from working that out twice. */
+export const joinedToRow = ({ table }: Names, query: string, row: string): string =>
+  `(${query} LIMIT 1000000) found STRAIGHT_JOIN ${table} ${row} FORCE INDEX (PRIMARY) ON ${row}.relay_seq = found.seq`;
 
 /** A condition on the state table's row. */
 export const isOwner = ({ owner, installation, stream }: Identity): string =>
