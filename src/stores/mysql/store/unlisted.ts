@@ -15,17 +15,19 @@ export async function readUnlisted(
   { orphans, maxHeads }: Parameters<Reads['unlisted']>[0],
 ): ReturnType<Reads['unlisted']> {
   const isHead = `relay_seq + 0 = ${ofFirst(outbox, 's.relay_seq', 'e.relay_aggregate')}`;
-  const misdated = `${isDue()} AND (relay_at IS NULL OR relay_at < ${timeOf(0)} OR relay_at > ${now})`;
+  const misdated = `${isDue()} AND (relay_at IS NULL OR relay_at < ${timeOf(0)} OR relay_at > ${now}) AND ${isHead}`;
+  // The orphans come first, and then the claims that run out soonest.
+  const inFlight = `relay_stage = 0 AND status = 'IN_FLIGHT' AND IF(${isDue()}, ${isHead}, TRUE) ORDER BY next_attempt_at`;
   const results = await client.batch(
-    [misdated, ...(orphans ? ["relay_stage = 0 AND status = 'IN_FLIGHT'"] : [])].map((condition) =>
+    [misdated, ...(orphans ? [inFlight] : [])].map((which) =>
       asArrays(`
         SELECT aggregate_id, ${isDue()}, ${microsOf('inserted_at')}, ${microsOf('next_attempt_at')}, ${microsOf(now)},
           ${routedBy('e')}
-        FROM ${byDue(outbox.names)} WHERE ${condition} AND ${isHead} LIMIT ${maxHeads}`),
+        FROM ${byDue(outbox.names)} WHERE ${which} LIMIT ${maxHeads}`),
     ),
   );
   const heads = new Map<string, Head>();
-  let orphanFreeMs = results[1]?.rows.length === maxHeads ? 0 : outbox.settings.inFlightTimeout;
+  let orphanFreeMs = outbox.settings.inFlightTimeout;
   for (const values of results.flatMap(({ rows }) => rows as Found[])) {
     const [aggregateId, due, written, dueAt, at] = values;
     const since = clamped(written, at);
