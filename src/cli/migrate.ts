@@ -53,9 +53,12 @@ async function print(options: MigrateFlags): Promise<void> {
   const config = await loadConfig(options);
   const ofUrl = await dialectOf(config);
   const { dialect = ofUrl } = options;
-  if (ofUrl && dialect !== ofUrl) throw new ConfigError(`--dialect is ${dialect}, but the database's URL is for ${ofUrl}`);
+  if (ofUrl && dialect !== ofUrl)
+    throw new ConfigError(`--dialect is ${dialect}, but the database's URL is for ${ofUrl}`);
   if (!dialect) {
-    console.error("No URL says which database this is for, so the SQL is PostgreSQL's. For MySQL or MariaDB, add --dialect mysql");
+    console.error(
+      "No URL says which database this is for, so the SQL is PostgreSQL's. For MySQL or MariaDB, add --dialect mysql",
+    );
   }
   const migrator = await (await loadDriver(config, dialect)).createMigrator();
   console.log(options.removeCapture ? migrator.removalScript() : migrator.script());

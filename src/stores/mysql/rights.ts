@@ -60,7 +60,9 @@ export async function seesTriggers(client: Queryable, names: Names): Promise<boo
   const name = '(\\*|`(?:[^`]|``)*`)';
   const grant = new RegExp(`^GRANT [^\`]*\\b(?:ALL PRIVILEGES|TRIGGER)\\b.*? ON ${name}\\.${name} TO `, 's');
   const matches = (value: string, quoted: string): string =>
-    quoted === '*' ? 'true' : `${value} LIKE ${literal(quoted.slice(1, -1).replaceAll('``', '`'))} ESCAPE ${literal('\\')}`;
+    quoted === '*'
+      ? 'true'
+      : `${value} LIKE ${literal(quoted.slice(1, -1).replaceAll('``', '`'))} ESCAPE ${literal('\\')}`;
   for (const row of await client.query('SHOW GRANTS')) {
     const [, schema, table] = grant.exec(`${Object.values(row)[0]}`) ?? [];
     if (!schema || !table) continue;

@@ -1,7 +1,15 @@
 import { SchemaFault, type TableInfo } from '../../outbox/driver.ts';
 import type { OutboxRelay } from '../../spec/schema.ts';
 import { migrationMend } from '../common/migration-mend.ts';
-import { expectedTables, isDenied, isOurs, partsOf, readTable, readTriggers, type Trigger } from './assumptions/catalog.ts';
+import {
+  expectedTables,
+  isDenied,
+  isOurs,
+  partsOf,
+  readTable,
+  readTriggers,
+  type Trigger,
+} from './assumptions/catalog.ts';
 import { guardNames, isNamed, missingGuards, needsGuards } from './assumptions/guards.ts';
 import { versionFault } from './assumptions/settings.ts';
 import {

@@ -74,7 +74,9 @@ export default function migratorCases({ createOutbox, createUnmigrated, origin, 
     await outbox.damage('reapIndexDropped');
     const shape = await outbox.shape();
     await migrator.migrate();
-    expect(await migrator.check().catch((error) => error)).toMatchObject(needsEveryIndex ? { reason: 'IndexUnusable' } : later);
+    expect(await migrator.check().catch((error) => error)).toMatchObject(
+      needsEveryIndex ? { reason: 'IndexUnusable' } : later,
+    );
     expect(await outbox.shape()).toEqual(shape);
   });
 

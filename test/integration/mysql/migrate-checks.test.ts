@@ -13,19 +13,43 @@ const meddler = "CREATE TRIGGER meddler BEFORE UPDATE ON outbox_event FOR EACH R
 const damages = [
   ['another engine', alter('DROP KEY relay_head, ENGINE = MyISAM'), /engine myisam/],
   ['a state table of another engine', 'ALTER TABLE outbox_event_relay_state ENGINE = MyISAM', /state` has the engine/],
-  ['partitions', `${alter('DROP KEY relay_event')}; ${alter('PARTITION BY HASH (relay_seq) PARTITIONS 2')}`, /is partitioned/],
+  [
+    'partitions',
+    `${alter('DROP KEY relay_event')}; ${alter('PARTITION BY HASH (relay_seq) PARTITIONS 2')}`,
+    /is partitioned/,
+  ],
   ['a lossy character set', alter('MODIFY payload LONGTEXT CHARACTER SET latin1'), /payload is in latin1.*not utf8mb4/],
-  ['a converted table', alter('CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci'), /event_id is in .*the same/],
+  [
+    'a converted table',
+    alter('CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci'),
+    /event_id is in .*the same/,
+  ],
   ['a narrowed column', alter('MODIFY payload TEXT'), /payload has been changed to text/],
   ['a narrowed id', alter('MODIFY aggregate_id VARCHAR(36) NOT NULL'), /aggregate_id has been changed/],
   ['a time that ends in 2038', alter('MODIFY published_at TIMESTAMP(6) NULL'), /published_at has been changed/],
   ['a missing column', alter('DROP outage_at'), /outage_at is missing/],
-  ['a default in local time', alter('MODIFY inserted_at DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)'), /inserted_at has been/],
+  [
+    'a default in local time',
+    alter('MODIFY inserted_at DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)'),
+    /inserted_at has been/,
+  ],
   ['another default status', alter("ALTER status SET DEFAULT 'PUBLISHED'"), /status has been changed/],
   ['no AUTO_INCREMENT', alter('MODIFY relay_seq BIGINT NOT NULL'), /relay_seq has been changed/],
-  ['another generated column', alter("MODIFY relay_stage TINYINT AS (IF(status = 'PENDING', 0, 2)) STORED"), /relay_stage has/],
-  ['an event id that is not unique', alter('DROP KEY relay_event, ADD KEY relay_event (event_id)'), /index relay_event/],
-  ['an index on a prefix', alter('DROP KEY relay_head, ADD KEY relay_head (relay_aggregate(9), relay_seq)'), /index relay_head/],
+  [
+    'another generated column',
+    alter("MODIFY relay_stage TINYINT AS (IF(status = 'PENDING', 0, 2)) STORED"),
+    /relay_stage has/,
+  ],
+  [
+    'an event id that is not unique',
+    alter('DROP KEY relay_event, ADD KEY relay_event (event_id)'),
+    /index relay_event/,
+  ],
+  [
+    'an index on a prefix',
+    alter('DROP KEY relay_head, ADD KEY relay_head (relay_aggregate(9), relay_seq)'),
+    /index relay_head/,
+  ],
   ['a trigger that changes an update', meddler, /trigger `meddler` could alter/],
   [
     'a foreign key that deletes events',
@@ -39,7 +63,9 @@ const damages = [
         ['a missing default', alter('ALTER inserted_at DROP DEFAULT'), /inserted_at has been changed/],
         [
           'a check that does not hold',
-          alter(isMariadb ? 'DROP CONSTRAINT outbox_event_relay_row' : 'ALTER CHECK outbox_event_relay_row NOT ENFORCED'),
+          alter(
+            isMariadb ? 'DROP CONSTRAINT outbox_event_relay_row' : 'ALTER CHECK outbox_event_relay_row NOT ENFORCED',
+          ),
           /outbox_event_relay_row` is missing, changed or not enforced/,
         ],
       ]),
@@ -52,7 +78,9 @@ test.each(damages)('%s is refused, and the mend mends it', async (what, damage, 
   const migrator = await migratorOf(outbox);
   const fault = await migrator.check().catch((error) => error);
   expect(fault.problem).toMatch(problem);
-  expect(Object.values(await examine(outbox)).flat()).toContainEqual(expect.objectContaining({ level: 'fail', fix: fault.fix }));
+  expect(Object.values(await examine(outbox)).flat()).toContainEqual(
+    expect.objectContaining({ level: 'fail', fix: fault.fix }),
+  );
   paste(outbox.url, fault.fix);
   // Those two can only be done to a table that lacks an index.
   if (/engine|partitions/.test(what)) await migrator.migrate();
@@ -101,7 +129,9 @@ test('rights count however they were given, and a missing one is named', async (
   const migrator = await migratorOf(outbox, url);
   const fault = await migrator.check().catch((error) => error);
   const to = `TO \`${name}\`@\`%\`;`;
-  expect(fault.fix).toBe(`GRANT UPDATE ON \`outbox_event\` ${to} GRANT SELECT, UPDATE ON \`outbox_event_relay_state\` ${to}`);
+  expect(fault.fix).toBe(
+    `GRANT UPDATE ON \`outbox_event\` ${to} GRANT SELECT, UPDATE ON \`outbox_event_relay_state\` ${to}`,
+  );
   paste(outbox.url, fault.fix);
   await migrator.check();
   const { rights } = await examine(outbox, { url });

@@ -25,7 +25,8 @@ test('waiting rows that are deleted are found, and a rollback raises no alarm', 
   const outbox = await create();
   await outbox.insert();
   const writer = await outbox.connect();
-  const rollBack = () => writer.query("BEGIN; INSERT INTO outbox_event (aggregate_id, event_type) VALUES ('a', 't'); ROLLBACK");
+  const rollBack = () =>
+    writer.query("BEGIN; INSERT INTO outbox_event (aggregate_id, event_type) VALUES ('a', 't'); ROLLBACK");
   expect((await examine(outbox, { during: rollBack }))['lost rows']).toMatchObject(finding('ok', 'none'));
   const during = () => outbox.query('DELETE FROM outbox_event');
   expect((await examine(outbox, { during }))['lost rows']).toMatchObject(finding('fail', 'at least 1 were deleted'));
@@ -33,7 +34,8 @@ test('waiting rows that are deleted are found, and a rollback raises no alarm', 
 
 test('a writer that deletes each row as it inserts it is suspected', async () => {
   const outbox = await create();
-  const write = "BEGIN; INSERT INTO outbox_event (aggregate_id, event_type) VALUES ('a', 't'); DELETE FROM outbox_event; COMMIT;";
+  const write =
+    "BEGIN; INSERT INTO outbox_event (aggregate_id, event_type) VALUES ('a', 't'); DELETE FROM outbox_event; COMMIT;";
   await outbox.query(write.repeat(12));
   expect((await examine(outbox))['lost rows']).toMatchObject(finding('warn', 'of the last 12 numbers'));
 });
@@ -52,5 +54,8 @@ test('a foreign key that stops the reaper, and events in a table that was swappe
   await outbox.query(`
     CREATE TABLE former AS SELECT * FROM outbox_event;
     CREATE TABLE child (seq BIGINT PRIMARY KEY, CONSTRAINT tie FOREIGN KEY (seq) REFERENCES outbox_event (relay_seq))`);
-  expect((await examine(outbox)).updates).toMatchObject([...finding('warn', '`tie` of `child`'), ...finding('warn', '`former`')]);
+  expect((await examine(outbox)).updates).toMatchObject([
+    ...finding('warn', '`tie` of `child`'),
+    ...finding('warn', '`former`'),
+  ]);
 });

@@ -4,9 +4,9 @@ import { versionFault } from '../../../src/stores/mysql/assumptions/settings.ts'
 import { judgeCluster } from '../../../src/stores/mysql/doctor/server.ts';
 import { examine, migratorOf, paste, shapeOf } from '../../support/mysql/migrating.ts';
 import { connectTo, createMysqlOutbox } from '../../support/mysql/outbox.ts';
-import { startMysql } from '../../support/mysql/private-server.ts';
+import { type PrivateMysql, startMysql } from '../../support/mysql/private-server.ts';
 
-let server;
+let server: PrivateMysql;
 beforeAll(async () => {
   server = await startMysql({ version: '5.7' });
   return () => server.close();
@@ -75,7 +75,10 @@ test('a dropped trigger is noticed without the right to see it, and so are the r
   await relay.check();
   await outbox.query('DROP TRIGGER outbox_event_relay_insert');
   await outbox.insert({ event_id: 'undated' });
-  await expect(relay.check()).rejects.toMatchObject({ problem: expect.stringContaining('relay_insert` is missing'), fix: 'outbox-relay migrate' });
+  await expect(relay.check()).rejects.toMatchObject({
+    problem: expect.stringContaining('relay_insert` is missing'),
+    fix: 'outbox-relay migrate',
+  });
   const { problem, fix } = await (await migratorOf(outbox)).migrate().catch((error) => error);
   expect(problem).toContain('no inserted_at');
   await outbox.query(fix);
@@ -84,10 +87,21 @@ test('a dropped trigger is noticed without the right to see it, and so are the r
 
 test('doctor names each setting that can lose or spoil an event, with SQL that mends it', async () => {
   const outbox = await create();
-  await set({ innodb_flush_log_at_trx_commit: 2, sync_binlog: 0, max_allowed_packet: 2 ** 20, character_set_server: 'latin1', auto_increment_increment: 2 });
+  await set({
+    innodb_flush_log_at_trx_commit: 2,
+    sync_binlog: 0,
+    max_allowed_packet: 2 ** 20,
+    character_set_server: 'latin1',
+    auto_increment_increment: 2,
+  });
   const { findings } = JSON.parse((await run(outbox, 'doctor', '--json', '--observe', '1ms')).stdout);
   const warnings = findings.filter(({ level, check }) => level === 'warn' && check === 'settings');
-  expect(warnings.map(({ fix }) => fix.split(' ')[2])).toEqual(['innodb_flush_log_at_trx_commit', 'sync_binlog', 'max_allowed_packet', 'character_set_server']);
+  expect(warnings.map(({ fix }) => fix.split(' ')[2])).toEqual([
+    'innodb_flush_log_at_trx_commit',
+    'sync_binlog',
+    'max_allowed_packet',
+    'character_set_server',
+  ]);
   expect(findings.find(({ check }) => check === 'cluster')).toMatchObject({ level: 'warn' });
   for (const { fix } of warnings) await outbox.query(fix.split(';')[0]);
   expect(new Set((await examine(outbox)).settings.map(({ level }) => level))).toEqual(new Set(['ok']));
@@ -96,7 +110,10 @@ test('doctor names each setting that can lose or spoil an event, with SQL that m
 test.each([
   [{ wsrep_on: 'ON', auto_increment_increment: '1' }, 'warn'],
   [{ group_replication_group_name: 'g', group_replication_single_primary_mode: 'OFF' }, 'fail'],
-  [{ group_replication_group_name: 'g', group_replication_single_primary_mode: 'ON', auto_increment_increment: '7' }, 'ok'],
+  [
+    { group_replication_group_name: 'g', group_replication_single_primary_mode: 'ON', auto_increment_increment: '7' },
+    'ok',
+  ],
   [{ group_replication_group_name: '', group_replication_single_primary_mode: 'OFF' }, 'ok'],
 ])('a cluster with %o is judged %s', (settings, level) => {
   expect(judgeCluster(settings)).toMatchObject([{ level }]);

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { readManifest } from '../../../src/cli/manifest.ts';
 import { fileCredentials } from '../../../src/cli/credentials.ts';
+import { readManifest } from '../../../src/cli/manifest.ts';
 import { serverOf } from '../../../src/stores/mysql/connection/index.ts';
 import { createMigrator } from '../../../src/stores/mysql/migrate/index.ts';
 import { cli } from '../../support/command.ts';
@@ -26,7 +26,10 @@ const own = (outbox, state = 'outbox_event_relay_state') =>
 
 test('the command makes a table that takes three columns from a writer in any zone', async () => {
   const outbox = await unmigrated();
-  expect(await outbox.cli(['migrate'], noUrl)).toMatchObject({ code: 0, stdout: '`outbox_event` is at schema version 1\n' });
+  expect(await outbox.cli(['migrate'], noUrl)).toMatchObject({
+    code: 0,
+    stdout: '`outbox_event` is at schema version 1\n',
+  });
   const writer = await outbox.connect();
   await writer.query("SET time_zone = '+09:00', sql_mode = ''");
   const row = await outbox.row(await outbox.insert({}, writer));
@@ -52,10 +55,17 @@ test('a migration that is cut short after any change is finished by the next', a
     async function openSession(purpose) {
       const session = await server.openSession(purpose);
       const query = (sql) =>
-        /^(CREATE|ALTER|INSERT|UPDATE)/.test(sql) && ++changes > allowed ? Promise.reject(new Error('cut')) : session.query(sql);
+        /^(CREATE|ALTER|INSERT|UPDATE)/.test(sql) && ++changes > allowed
+          ? Promise.reject(new Error('cut'))
+          : session.query(sql);
       return { ...session, query };
     }
-    isCut = await createMigrator({ openSession }, resource).migrate().then(() => false, ({ message }) => message === 'cut');
+    isCut = await createMigrator({ openSession }, resource)
+      .migrate()
+      .then(
+        () => false,
+        ({ message }) => message === 'cut',
+      );
     await (await migratorOf(outbox)).migrate();
     expect(await shapeOf(outbox, schema)).toEqual(whole);
   }
@@ -71,7 +81,8 @@ test('writers carry on while a migration waits for an open transaction', async (
   const said = [];
   const migrator = await migratorOf(outbox);
   const migrating = migrator.migrate({ onProgress: (message) => said.push(message) });
-  const waiting = "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'ALTER%' AND state LIKE 'Waiting%'";
+  const waiting =
+    "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'ALTER%' AND state LIKE 'Waiting%'";
   await until('the migration waits', async () => (await outbox.query(waiting)).length > 0);
   await writer.query('SET lock_wait_timeout = 10');
   await outbox.insert({}, writer);
@@ -85,7 +96,10 @@ test("an application's table is refused untouched, by the command and by the scr
   const outbox = await unmigrated();
   await outbox.query('CREATE TABLE outbox_event (event_id VARCHAR(96) PRIMARY KEY, status VARCHAR(20), payload JSON)');
   const before = await shapeOf(outbox);
-  expect(await outbox.cli(['migrate'], noUrl)).toMatchObject({ code: 1, stderr: expect.stringMatching(/never adopted.*spec\.capture\.table/) });
+  expect(await outbox.cli(['migrate'], noUrl)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/never adopted.*spec\.capture\.table/),
+  });
   const script = (await migratorOf(outbox)).script();
   expect(() => paste(outbox.url, script)).toThrow(/ERROR 1231/);
   expect(await shapeOf(outbox)).toEqual(before);
@@ -124,7 +138,7 @@ test('--print says which SQL it gives where no URL does, and takes no dialect ag
   await (await migratorOf(outbox)).check();
 });
 
-test("another user that migrates grants the relay its rights", async () => {
+test('another user that migrates grants the relay its rights', async () => {
   const outbox = await unmigrated({ database: { migrationUrlSecretRef: { name: 'owner', key: 'uri' } } });
   await outbox.query('CREATE TABLE orders (id INT PRIMARY KEY)');
   const relay = await outbox.createUser('SELECT ON orders');
@@ -140,7 +154,10 @@ test("another user that migrates grants the relay its rights", async () => {
 test('a user that may not create the table is told what to do, and needs no such right once it is there', async () => {
   const outbox = await unmigrated();
   const migrator = await migratorOf(outbox, (await outbox.createUser('SELECT, UPDATE, DELETE ON *')).url);
-  await expect(migrator.migrate()).rejects.toMatchObject({ reason: 'Unsuitable', message: expect.stringContaining('migrationUrlSecretRef') });
+  await expect(migrator.migrate()).rejects.toMatchObject({
+    reason: 'Unsuitable',
+    message: expect.stringContaining('migrationUrlSecretRef'),
+  });
   expect(await shapeOf(outbox)).toEqual([]);
   await (await migratorOf(outbox)).migrate();
   await migrator.migrate();
@@ -151,12 +168,17 @@ test('a change of table is held until it is confirmed', async () => {
   const schema = otherDatabase();
   const outbox = await createMysqlOutbox({ database: { schema } });
   await own(outbox, `${schema}.outbox_event_relay_state`);
-  const migrate = async (database) => outbox.configure({ database }).then(async () => (await migratorOf(outbox)).migrate());
-  await expect(migrate({ schema: 'public' })).rejects.toThrow(`relays the table ${schema}.outbox_event, and now names public.outbox_event`);
+  const migrate = async (database) =>
+    outbox.configure({ database }).then(async () => (await migratorOf(outbox)).migrate());
+  await expect(migrate({ schema: 'public' })).rejects.toThrow(
+    `relays the table ${schema}.outbox_event, and now names public.outbox_event`,
+  );
   expect(await shapeOf(outbox)).toEqual([]);
   await migrate({ schema: 'public', confirmTable: 'public.outbox_event' });
   await own(outbox);
-  await expect(migrate({ schema: 'public', table: 'outbox_evnet' })).rejects.toThrow('relays the table public.outbox_event');
+  await expect(migrate({ schema: 'public', table: 'outbox_evnet' })).rejects.toThrow(
+    'relays the table public.outbox_event',
+  );
 
   // The server's other databases may have resources of the same name.
   await createMysqlOutbox();

@@ -3,7 +3,8 @@ import { diagnose } from '../../../src/admin/doctor.ts';
 import { readManifest } from '../../../src/cli/manifest.ts';
 import { toolFolder } from '../tools.ts';
 
-export const migratorOf = async (outbox, databaseUrl?: string) => (await outbox.driver({ databaseUrl })).createMigrator();
+export const migratorOf = async (outbox, databaseUrl?: string) =>
+  (await outbox.driver({ databaseUrl })).createMigrator();
 
 /** Pastes SQL into the `mysql` client, which stops at the first error. */
 export function paste(url: string, input: string, bin = toolFolder('mysql')) {
@@ -16,7 +17,9 @@ export function paste(url: string, input: string, bin = toolFolder('mysql')) {
 export async function shapeOf({ query }, database?: string) {
   const here = database ? `'${database}'` : 'DATABASE()';
   const shape = [];
-  for (const { name } of await query(`SELECT table_name AS name FROM information_schema.tables WHERE table_schema = ${here} ORDER BY 1`)) {
+  for (const { name } of await query(
+    `SELECT table_name AS name FROM information_schema.tables WHERE table_schema = ${here} ORDER BY 1`,
+  )) {
     const [table] = await query(`SHOW CREATE TABLE ${database ? `${database}.` : ''}\`${name.replaceAll('`', '``')}\``);
     shape.push(table['Create Table']?.replace(/ AUTO_INCREMENT=\d+/, ''));
   }

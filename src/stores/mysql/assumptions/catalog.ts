@@ -74,7 +74,10 @@ export function readTriggers(client: Queryable, { schemaValue, bareTable }: Name
 }
 
 /** The server's variables of these names, as text. Each kind of server lacks some. */
-export async function readVariables(client: Queryable, ...names: string[]): Promise<Record<string, string | undefined>> {
+export async function readVariables(
+  client: Queryable,
+  ...names: string[]
+): Promise<Record<string, string | undefined>> {
   const rows = await client.query<{ Variable_name: string; Value: string }>(
     `SHOW GLOBAL VARIABLES WHERE variable_name IN (${names.map(literal).join(', ')})`,
   );

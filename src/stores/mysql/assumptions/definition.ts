@@ -46,7 +46,9 @@ const isRun = (comment: string, { mariadb, version }: Flavour): boolean =>
 const wordsOf = (part: readonly string[]): string[] =>
   part
     .filter((token, index) => !/^[\s(),]+$/.test(token) && !(token[0] === '_' && part[index + 1]?.[0] === "'"))
-    .map((token) => (token[0] === "'" || token[0] === '`' ? token : token.toLowerCase().replace('octet_length', 'length')));
+    .map((token) =>
+      token[0] === "'" || token[0] === '`' ? token : token.toLowerCase().replace('octet_length', 'length'),
+    );
 
 const unquote = (word: string): string => (word[0] === '`' ? word.slice(1, -1).replaceAll('``', '`') : word);
 
@@ -63,7 +65,10 @@ function partOf(part: readonly string[]): Part {
       kind,
       name: unquote(name ?? ''),
       form: all.replace(withoutBearing, '').trim(),
-      sql: part.filter((token, index) => token !== ' ' || part[index - 1] !== ' ').join('').trim(),
+      sql: part
+        .filter((token, index) => token !== ' ' || part[index - 1] !== ' ')
+        .join('')
+        .trim(),
       collation: after('collate') ?? after('set'),
     };
   };

@@ -23,7 +23,13 @@ export async function loggingFault(client: Queryable): Promise<SchemaFault | und
 }
 
 export async function readOnlyFault(client: Queryable): Promise<SchemaFault | undefined> {
-  const settings = await readVariables(client, 'read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only');
+  const settings = await readVariables(
+    client,
+    'read_only',
+    'innodb_read_only',
+    'transaction_read_only',
+    'tx_read_only',
+  );
   const on = Object.keys(settings).find((name) => settings[name] !== 'OFF');
   if (!on) return undefined;
   return mismatch(
@@ -34,15 +40,30 @@ export async function readOnlyFault(client: Queryable): Promise<SchemaFault | un
 
 /** What would keep a new table from being the one that the migration asks for. */
 export async function engineFault(client: Queryable): Promise<SchemaFault | undefined> {
-  const settings = await readVariables(client, 'enforce_storage_engine', 'disabled_storage_engines', 'innodb_page_size');
-  const { enforce_storage_engine: enforced, disabled_storage_engines: disabled = '', innodb_page_size: page } = settings;
+  const settings = await readVariables(
+    client,
+    'enforce_storage_engine',
+    'disabled_storage_engines',
+    'innodb_page_size',
+  );
+  const {
+    enforce_storage_engine: enforced,
+    disabled_storage_engines: disabled = '',
+    innodb_page_size: page,
+  } = settings;
   const needs = 'and the relay needs an InnoDB table';
   if (enforced && !/^innodb$/i.test(enforced)) {
     return mismatch(`the server gives every table the engine ${enforced}, ${needs}`, 'unset enforce_storage_engine');
   }
   if (!page || /\binnodb\b/i.test(disabled)) {
-    return mismatch(`InnoDB is disabled, ${needs}`, 'start the server without skip_innodb, and without InnoDB in disabled_storage_engines');
+    return mismatch(
+      `InnoDB is disabled, ${needs}`,
+      'start the server without skip_innodb, and without InnoDB in disabled_storage_engines',
+    );
   }
   if (Number(page) >= 16_384) return undefined;
-  return mismatch(`innodb_page_size is ${page}, too small for an index on aggregate ids`, 'use a server with pages of 16 KiB, the default');
+  return mismatch(
+    `innodb_page_size is ${page}, too small for an index on aggregate ids`,
+    'use a server with pages of 16 KiB, the default',
+  );
 }

@@ -25,7 +25,10 @@ export function kindFault({ name, actual }: Comparison): SchemaFault | undefined
     return mismatch(problem, `ALTER TABLE ${name} ENGINE = InnoDB;`);
   }
   if (!/^\s*(\/\*!\d+ )?PARTITION BY /m.test(actual.text)) return undefined;
-  return mismatch(`${name} is partitioned, and the relay needs a plain table`, `ALTER TABLE ${name} REMOVE PARTITIONING;`);
+  return mismatch(
+    `${name} is partitioned, and the relay needs a plain table`,
+    `ALTER TABLE ${name} REMOVE PARTITIONING;`,
+  );
 }
 
 export function columnFault({ name, actual, expected, guarded }: Comparison): SchemaFault | undefined {
@@ -115,7 +118,7 @@ export function triggerFaults(names: Names, triggers: readonly Trigger[], column
       mismatch(
         `trigger ${quote(name)} could alter or undo the relay's updates of ${names.table}`,
         `DROP TRIGGER ${names.qualify(name)}; -- or make it an AFTER trigger, or one that names none of the relay's columns` +
-          (body ? '' : ". For the relay to see that, grant it TRIGGER on the table"),
+          (body ? '' : '. For the relay to see that, grant it TRIGGER on the table'),
       ),
     );
 }

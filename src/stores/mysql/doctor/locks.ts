@@ -23,7 +23,8 @@ export async function checkLocks(session: Queryable, names: Names): Promise<Note
     await session.query('SET SESSION lock_wait_timeout = 5');
   }
   const holders = await findHolders(session, names, 'blocking');
-  if (holders.length > 0) return holders.map((holder) => fail(`${describeHolder(holder)} has locked the table`, `KILL ${holder.id};`));
+  if (holders.length > 0)
+    return holders.map((holder) => fail(`${describeHolder(holder)} has locked the table`, `KILL ${holder.id};`));
   return [
     fail(
       'the table is locked, or an ALTER waits for it, and this user cannot see by whom',
@@ -58,7 +59,10 @@ export async function checkTransactions(session: Queryable, maxAgeMs: number): P
     ...old.map(({ seconds, ...holder }) => {
       const harm = `has been open for ${seconds} s, which holds back the purge and slows every claim`;
       return holder.id === 0
-        ? warn(`a prepared transaction ${harm}`, 'XA RECOVER; -- then XA COMMIT or XA ROLLBACK, as its coordinator decided')
+        ? warn(
+            `a prepared transaction ${harm}`,
+            'XA RECOVER; -- then XA COMMIT or XA ROLLBACK, as its coordinator decided',
+          )
         : warn(`the transaction of ${describeHolder(holder)} ${harm}`, `KILL ${holder.id};`);
     }),
     length > maxHistory &&

@@ -18,7 +18,10 @@ export async function checkRival(client: Queryable, names: Names, watchMs: numbe
     OR status IN ('IN_FLIGHT', 'PUBLISHED') AND skipped_at IS NULL AND (SELECT owner IS NULL FROM ${state}))`;
   const countTaken = async (): Promise<number> =>
     (await count(client, `${table} WHERE ${waiting} AND ${notOurs}`)) +
-    (await count(client, `${table} WHERE relay_seq > ${newest?.seq} AND relay_seq <= ${newest?.seq} + 10000 AND ${notOurs}`));
+    (await count(
+      client,
+      `${table} WHERE relay_seq > ${newest?.seq} AND relay_seq <= ${newest?.seq} + 10000 AND ${notOurs}`,
+    ));
   const before = await count(client, `${table} WHERE ${waiting} AND ${notOurs}`);
   if (await within(watchMs, async () => (await countTaken()) > before)) {
     const stopIt = 'stop the other poller: beside a relay, it sends events twice and out of order';

@@ -16,17 +16,20 @@ export async function checkServer(session: Session): Promise<Note[]> {
   const isLocal = /^(localhost|::1|(::ffff:)?127\..*)$/.test(client?.host ?? '');
   const [database, account] = [await readUrlDatabase(session), await readAccount(session)];
   const how = cipher?.Value ? `encrypted (${cipher.Value})` : 'not encrypted';
-  return faultsOr(`${describeServer(session.flavour)}, ${database ? `database "${database}", ` : ''}user ${account}, ${how}`, [
-    noteOf(versionFault(session.flavour)),
-    noteOf(await readOnlyFault(session)),
-    noteOf(await loggingFault(session)),
-    !cipher?.Value &&
-      !isLocal &&
-      warn(
-        'the server sees an unencrypted connection from another host, so payloads may cross the network in the clear',
-        'give the server a certificate, and set database.tls. Nothing, if a proxy encrypts the connection',
-      ),
-  ]);
+  return faultsOr(
+    `${describeServer(session.flavour)}, ${database ? `database "${database}", ` : ''}user ${account}, ${how}`,
+    [
+      noteOf(versionFault(session.flavour)),
+      noteOf(await readOnlyFault(session)),
+      noteOf(await loggingFault(session)),
+      !cipher?.Value &&
+        !isLocal &&
+        warn(
+          'the server sees an unencrypted connection from another host, so payloads may cross the network in the clear',
+          'give the server a certificate, and set database.tls. Nothing, if a proxy encrypts the connection',
+        ),
+    ],
+  );
 }
 
 /** Rows that are written on two servers are numbered in no order, and a lock on one holds nothing on the other. */
@@ -35,9 +38,15 @@ export function judgeCluster(settings: Record<string, string | undefined>): Note
   const oneNode = 'send the application and the relay to one and the same node';
   const step = Number(settings.auto_increment_increment);
   if (settings.group_replication_group_name && settings.group_replication_single_primary_mode === 'OFF') {
-    return [fail(`group replication has several primaries: ${harm}`, 'SELECT group_replication_switch_to_single_primary_mode();')];
+    return [
+      fail(
+        `group replication has several primaries: ${harm}`,
+        'SELECT group_replication_switch_to_single_primary_mode();',
+      ),
+    ];
   }
-  if (settings.wsrep_on === 'ON') return [warn(`this is a Galera cluster: ${harm}`, `${oneNode}, through a proxy with one writer`)];
+  if (settings.wsrep_on === 'ON')
+    return [warn(`this is a Galera cluster: ${harm}`, `${oneNode}, through a proxy with one writer`)];
   // Group replication raises the step even with one primary.
   if (step > 1 && !settings.group_replication_group_name) {
     return [warn(`auto_increment_increment is ${step}, as where servers replicate to each other: ${harm}`, oneNode)];
@@ -61,7 +70,10 @@ export async function checkDurability(client: Queryable): Promise<Note[]> {
       ),
     log_bin === 'ON' &&
       sync_binlog !== '1' &&
-      warn(`sync_binlog is ${sync_binlog}, so after a crash of the host a commit may be lost, or never reach a replica`, set('sync_binlog = 1')),
+      warn(
+        `sync_binlog is ${sync_binlog}, so after a crash of the host a commit may be lost, or never reach a replica`,
+        set('sync_binlog = 1'),
+      ),
   ]);
 }
 

@@ -10,9 +10,12 @@ import type { Queryable, Session } from '../server.ts';
 import { literal, quote } from '../sql.ts';
 import { noteOf } from './server.ts';
 
-export async function checkGrants(session: Session, { names, triggers }: Inspected, { spec }: OutboxRelay): Promise<Note[]> {
-  const deletes = spec.reaper.enabled || spec.reaper.deleteOnPublish;
-  const grants = await missingGrants(session, names, deletes ? 'reap' : 'write');
+export async function checkGrants(
+  session: Session,
+  { names, triggers }: Inspected,
+  { spec }: OutboxRelay,
+): Promise<Note[]> {
+  const grants = await missingGrants(session, names, spec.reaper.enabled ? 'reap' : 'write');
   const isBlind = !session.flavour.mariadb && triggers.length === 0 && !(await seesTriggers(session, names));
   return faultsOr('the user has every right that the relay needs', [
     ...grants.map((grant) => fail('the user lacks a right that the relay needs', `${grant};`)),
@@ -25,7 +28,10 @@ export async function checkGrants(session: Session, { names, triggers }: Inspect
 }
 
 export const checkIndexes = (table: Inspected): Note[] =>
-  faultsOr('all are in place', indexFaults(table).map(({ problem, sql }) => fail(problem, `${sql};`)));
+  faultsOr(
+    'all are in place',
+    indexFaults(table).map(({ problem, sql }) => fail(problem, `${sql};`)),
+  );
 
 /** What would keep an event from being found, or its outcome from lasting. */
 export async function checkUpdates(client: Queryable, table: Inspected, resource: OutboxRelay): Promise<Note[]> {
@@ -38,8 +44,8 @@ export async function checkUpdates(client: Queryable, table: Inspected, resource
   );
   return faultsOr('nothing stands in their way', [
     ...[...writeFaults(table, resource), await undatedFault(client, names)].map(noteOf),
-    ...(reaper.enabled || reaper.deleteOnPublish ? referrers : []).map(({ name, child }) =>
-      (reaper.deleteOnPublish ? fail : warn)(
+    ...(reaper.enabled ? referrers : []).map(({ name, child }) =>
+      warn(
         `foreign key ${quote(name)} of ${names.qualify(child)} can keep a published event from being deleted`,
         `ALTER TABLE ${names.qualify(child)} DROP FOREIGN KEY ${quote(name)};`,
       ),

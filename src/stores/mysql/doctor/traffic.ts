@@ -36,7 +36,8 @@ const watched = 100;
 export async function readDueHeads(client: Queryable, { table }: Names, ordering: Ordering): Promise<DueHeads> {
   // MySQL 5.7 has no window functions. The least of these texts is that of the first row, and ends in its number.
   const byTime = `CONCAT(DATE_FORMAT(occurred_at, '%Y%m%d%H%i%s%f'), LPAD(CAST(relay_seq AS DECIMAL(20)) + ${10n ** 19n}, 20, '0'), '/', relay_seq)`;
-  const first = ordering === 'OccurredAt' ? `CAST(SUBSTRING_INDEX(MIN(${byTime}), '/', -1) AS SIGNED)` : 'MIN(relay_seq)';
+  const first =
+    ordering === 'OccurredAt' ? `CAST(SUBSTRING_INDEX(MIN(${byTime}), '/', -1) AS SIGNED)` : 'MIN(relay_seq)';
   const due = `(SELECT ${first} AS seq FROM ${table} WHERE relay_aggregate IS NOT NULL GROUP BY relay_aggregate) heads
     STRAIGHT_JOIN ${table} e ON e.relay_seq = heads.seq WHERE COALESCE(${waitOf}, 'retry') = 'retry'`;
   const oldest = await client.query<{ seq: Seq; micros: number | string }>(
@@ -61,7 +62,10 @@ export async function sampleEvents(client: Queryable, { table }: Names): Promise
     'relay_stage = 2 ORDER BY relay_at DESC LIMIT 1000',
   ]) {
     for (const event of await client.query<SampledEvent>(`SELECT ${columns} FROM ${table} WHERE ${rows}`)) {
-      kinds.set(JSON.stringify([event.eventType, event.logicalDestination, event.routeTopic, event.routeKey === null]), event);
+      kinds.set(
+        JSON.stringify([event.eventType, event.logicalDestination, event.routeTopic, event.routeKey === null]),
+        event,
+      );
     }
   }
   return [...kinds.values()];

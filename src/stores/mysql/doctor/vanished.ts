@@ -32,7 +32,9 @@ async function mark(client: Queryable, names: Names): Promise<Mark> {
 export async function watchForVanishing(client: Queryable, { spec }: OutboxRelay): Promise<Check['run']> {
   const names = namesOf(spec.database);
   const since = await mark(client, names);
-  const waiting = [...new Set([...(await oldestAt(client, names, 0, 100)), ...(await oldestAt(client, names, 1, 100))])];
+  const waiting = [
+    ...new Set([...(await oldestAt(client, names, 0, 100)), ...(await oldestAt(client, names, 1, 100))]),
+  ];
 
   return async (): Promise<Note[]> => {
     const gone = waiting.length - (await count(client, `${names.table} WHERE ${isAmong(waiting)}`));
@@ -42,15 +44,20 @@ export async function watchForVanishing(client: Queryable, { spec }: OutboxRelay
     if (gone > 0 && !isRelayed && !isTidied) {
       return [fail(`rows vanish unsent: at least ${gone} were deleted while doctor watched`, vanishingMend)];
     }
-    if (spec.reaper.deleteOnPublish || isTidied) return [ok('not checked, since the relay itself was deleting sent rows')];
+    if (isTidied) return [ok('not checked, since the reaper was deleting sent rows')];
     if (gone > 0) {
-      return [warn(`${gone} waiting rows were deleted while doctor watched, perhaps before they were sent`, vanishingMend)];
+      return [
+        warn(`${gone} waiting rows were deleted while doctor watched, perhaps before they were sent`, vanishingMend),
+      ];
     }
 
     // An insert of many rows may draw twice the numbers that it uses.
     const from = Math.max(until.reaped === null ? 1 : since.nextNumber, until.nextNumber - maxNumbers);
     const drawn = Math.floor((until.nextNumber - from) / until.step);
-    const present = await count(client, `${names.table} WHERE relay_seq >= ${from} AND relay_seq < ${until.nextNumber}`);
+    const present = await count(
+      client,
+      `${names.table} WHERE relay_seq >= ${from} AND relay_seq < ${until.nextNumber}`,
+    );
     if (drawn < minNumbers || present >= drawn / 4) return [ok('none seen')];
     return [
       warn(

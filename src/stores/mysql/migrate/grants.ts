@@ -15,7 +15,8 @@ export async function grantToRelay(session: Session, account: string, resource: 
   const { table, state } = namesOf(resource.spec.database);
   const { mariadb, version } = session.flavour;
   // These would make an account that they do not know, with no password.
-  if (mariadb || version < 80000) await session.query("SET SESSION sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_CREATE_USER')");
+  if (mariadb || version < 80000)
+    await session.query("SET SESSION sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_CREATE_USER')");
   const own = [`SELECT, UPDATE, DELETE ON ${table}`, `TRIGGER ON ${table}`, `SELECT, UPDATE ON ${state}`];
   for (const rights of [...own, ...captureRights(resource)]) {
     await session.query(`GRANT ${rights} TO ${account}`).catch(unless(isRefusal));

@@ -23,7 +23,7 @@ interface Relay {
 }
 
 export function createMigrator(server: Server, resource: OutboxRelay, installation?: string): Migrator {
-  const { database, capture, reaper } = resource.spec;
+  const { database, capture } = resource.spec;
   const names = namesOf(database);
 
   async function using<T>(purpose: 'command' | 'migration', work: (session: Session) => Promise<T>): Promise<T> {
@@ -102,7 +102,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
     check: () =>
       asRelay({ names }, async (session) => {
         await checkFormerTable(session, resource, installation);
-        await checkRights(session, names, reaper.deleteOnPublish ? 'reap' : 'write');
+        await checkRights(session, names, 'write');
         return checkTable(session);
       }),
   };

@@ -2,7 +2,18 @@
 import type { SchemaFault } from '../../../outbox/driver.ts';
 import { MigrationRefused } from '../../../outbox/migrator.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
-import { expectedTables, findPart, isAbsent, isDenied, isOurs, readAccount, readTable, readTriggers, type Table, unless } from '../assumptions/catalog.ts';
+import {
+  expectedTables,
+  findPart,
+  isAbsent,
+  isDenied,
+  isOurs,
+  readAccount,
+  readTable,
+  readTriggers,
+  type Table,
+  unless,
+} from '../assumptions/catalog.ts';
 import { guardNames, guardSteps, missingGuards, needsGuards } from '../assumptions/guards.ts';
 import { engineFault } from '../assumptions/settings.ts';
 import { columnFault, indexFaults, kindFault, mismatch } from '../assumptions/shape.ts';
@@ -57,7 +68,14 @@ export async function planMigration(
   const comment = literal(homeComment(urlDatabase ?? ''));
   const note = { title: "note the URL's database", sql: `ALTER TABLE ${names.state} COMMENT = ${comment}` };
   // It is noted before any relay can run on the table, and an interruption before it leaves the steps to do again.
-  const made = steps.length > 0 ? steps.toSpliced(steps.findIndex(({ sql }) => sql.startsWith('INSERT')), 0, note) : [];
+  const made =
+    steps.length > 0
+      ? steps.toSpliced(
+          steps.findIndex(({ sql }) => sql.startsWith('INSERT')),
+          0,
+          note,
+        )
+      : [];
   const isMissing = !table && !(await hasDatabase(session, database.schema));
   return [...(isMissing ? [createDatabase(database.schema)] : []), ...(state ? steps : made), ...repairs];
 }
@@ -68,7 +86,10 @@ export const createDatabase = (schema: string): Step => ({
 });
 
 const hasDatabase = (session: Session, schema: string): Promise<boolean> =>
-  session.query(`SHOW TABLES FROM ${quote(schema)} LIKE ''`).then(() => true, (error) => !isAbsent(error));
+  session.query(`SHOW TABLES FROM ${quote(schema)} LIKE ''`).then(
+    () => true,
+    (error) => !isAbsent(error),
+  );
 
 async function grantOnDatabase(session: Session, names: Names, rights: string): Promise<string> {
   const [row] = await session.query<{ name: string }>(`SELECT ${names.schemaValue} AS name`);
@@ -77,7 +98,11 @@ async function grantOnDatabase(session: Session, names: Names, rights: string): 
 
 async function lacksRights(session: Session, names: Names, error: unknown): Promise<never> {
   if (isDenied(error)) {
-    const grant = await grantOnDatabase(session, names, 'CREATE, ALTER, INDEX, TRIGGER, SELECT, INSERT, UPDATE, DELETE');
+    const grant = await grantOnDatabase(
+      session,
+      names,
+      'CREATE, ALTER, INDEX, TRIGGER, SELECT, INSERT, UPDATE, DELETE',
+    );
     refuse(mismatch(`the user that migrates has no right on ${names.table} or its state table`, grant));
   }
   throw error;
@@ -115,10 +140,15 @@ async function planGuards(session: Session, target: Target, table: Table | undef
 async function triggerRightFault(session: Session, names: Names, exists: boolean): Promise<SchemaFault | undefined> {
   const absent = exists ? names.qualify(names.derive('relay_absent')) : names.table;
   const probe = `CREATE TRIGGER ${absent} BEFORE INSERT ON ${absent} FOR EACH ROW SET NEW.relay_absent = 0`;
-  const error = await session.query(probe).then(() => undefined, (error: unknown) => error);
-  const needs = 'this server has no CHECK constraints, so the table needs triggers, and the user that migrates may not create one';
+  const error = await session.query(probe).then(
+    () => undefined,
+    (error: unknown) => error,
+  );
+  const needs =
+    'this server has no CHECK constraints, so the table needs triggers, and the user that migrates may not create one';
   if (errorNumber(error) === 1419) {
-    const fix = 'SET GLOBAL log_bin_trust_function_creators = 1; -- or migrate as a user with SUPER, by database.migrationUrlSecretRef';
+    const fix =
+      'SET GLOBAL log_bin_trust_function_creators = 1; -- or migrate as a user with SUPER, by database.migrationUrlSecretRef';
     return mismatch(`${needs} while the binary log is on`, fix);
   }
   // A right on the table alone does not reach the absent one. If it is missing too, the first step says so.

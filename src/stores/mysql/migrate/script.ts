@@ -49,7 +49,10 @@ function guards(target: Target): Step {
     'UNLOCK TABLES',
   ];
   if (/['\\*]/.test(names.table)) {
-    return { title: "before MySQL 8.0.16 the table needs triggers: with this name, only outbox-relay migrate makes them", sql: 'DO 0' };
+    return {
+      title: 'before MySQL 8.0.16 the table needs triggers: with this name, only outbox-relay migrate makes them',
+      sql: 'DO 0',
+    };
   }
   return {
     title: 'before MySQL 8.0.16 only: triggers in place of the defaults and the checks',
