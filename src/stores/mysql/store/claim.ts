@@ -26,7 +26,9 @@ function byBranches({ names, ordering }: Outbox, requests: readonly RunRequest[]
 }
 
 function byLookups(outbox: Outbox, requests: readonly RunRequest[]): string {
-  const asked = requests.map(({ aggregateId, maxRows }, n) => `SELECT ${n} n, ${bytes(aggregateId)} id, ${maxRows} most`);
+  const asked = requests.map(
+    ({ aggregateId, maxRows }, n) => `SELECT ${n} n, ${bytes(aggregateId)} id, ${maxRows} most`,
+  );
   const places = Array.from({ length: Math.max(...requests.map(({ maxRows }) => maxRows)) + 1 }, (_, place) => place);
   const lookups = places.map((place) => `WHEN ${place} THEN ${ofFirst(outbox, 's.relay_seq', 'id', 'TRUE', place)}`);
   return joinedToRow(

@@ -84,7 +84,8 @@ export function createReaper(outbox: Outbox, mustStay: string): (retentionMs: nu
 
 /** The assignments that add these rows to the record. Only the holder of the replay's lock changes it. */
 async function recordOf(transaction: Transaction, { names }: Outbox, rows: readonly Locked[]): Promise<string> {
-  const latest = rows.reduce((time, [, agedFrom]) => (agedFrom > time ? agedFrom : time), '1970-01-01 00:00:00');
+  const times = ['1970-01-01 00:00:00', ...rows.map(([, agedFrom]) => agedFrom)];
+  const latest = times.sort().at(-1) as string;
   const time = `CAST(${literal(latest)} AS DATETIME(6))`;
   const through = `reaped_through = GREATEST(IFNULL(reaped_through, ${timeOf(0)}), ${time})`;
   if (rows.every(([, , group]) => group === null)) return through;
