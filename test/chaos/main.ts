@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { mutants } from './mutants.ts';
 import { failures, markdown } from './report.ts';
-import { type Plan, runChaos, sinks } from './run.ts';
+import { databases, type Plan, runChaos, sinks } from './run.ts';
 import { allFaults } from './schedule.ts';
 
 function whole(text: string): number {
@@ -9,32 +9,40 @@ function whole(text: string): number {
   return Number(text);
 }
 
+const byDatabase = (size: 'events' | 'faults') =>
+  `(default: ${databases.postgres[size]}, and on MySQL ${databases.mysql[size]})`;
+
 const program = new Command('make chaos ARGS="…"')
   .description('Injects faults into real relays and servers, and checks what a consumer got. Prints Markdown.')
   .addOption(new Option('--sink <kind>', 'the broker').choices(Object.keys(sinks)).default('kafka'))
-  .addOption(new Option('--postgres <version>', 'the database').choices(['14', '18']).default('18'))
+  .addOption(new Option('--database <kind>', 'the database').choices(Object.keys(databases)).default('postgres'))
+  .addOption(new Option('--postgres <version>', "PostgreSQL's version").choices(['14', '18']).default('18'))
   .addOption(
     new Option('--mode <mode>', "the relays' mode").choices(['MultiReplica', 'SingleInstance']).default('MultiReplica'),
   )
   .option('--capture', "write to an application's own table, which the relay captures")
   .option('--seed <n>', 'fixes the schedule of faults', whole, 1)
-  .option('--events <n>', 'commit at least so many events', whole, 1_000_000)
-  .option('--faults <n>', 'strike at least so often, and with each kind at least once', whole, 200)
+  .option('--events <n>', `commit at least so many events ${byDatabase('events')}`, whole)
+  .option('--faults <n>', `strike at least so often, and with each kind at least once ${byDatabase('faults')}`, whole)
   .option('--only <fault,…>', 'these kinds alone')
   .addOption(new Option('--mutant <name>', 'break the relay on purpose').choices(Object.keys(mutants)))
-  .addHelpText('after', `\nFaults: ${allFaults.map(({ name }) => name).join(', ')}`)
+  .addHelpText('after', `\nFaults: ${[...new Set(allFaults.map(({ name }) => name))].join(', ')}`)
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 const options = program.parse().opts();
+if (options.database !== 'postgres' && program.getOptionValueSource('postgres') === 'cli') {
+  program.error(`error: --postgres has no meaning with --database ${options.database}`);
+}
 
 const possible = allFaults.filter(
-  ({ only = options.sink, needsCapture }) => only === options.sink && (options.capture || !needsCapture),
+  ({ only = options.sink, database = options.database, needsCapture }) =>
+    only === options.sink && database === options.database && (options.capture || !needsCapture),
 );
 const kinds = options.only
   ? [...new Set<string>(options.only.split(','))].map(
       (name) =>
         possible.find((fault) => fault.name === name) ??
         program.error(
-          `error: ${options.sink} ${options.capture ? 'with' : 'without'} --capture has no fault "${name}". It has: ${possible.map((fault) => fault.name).join(', ')}`,
+          `error: ${options.database} and ${options.sink} ${options.capture ? 'with' : 'without'} --capture have no fault "${name}". They have: ${possible.map((fault) => fault.name).join(', ')}`,
         ),
     )
   : possible;
@@ -47,9 +55,10 @@ process.removeAllListeners('warning').on('warning', (warning) => {
   if (warning.name !== 'TimeoutNegativeWarning') console.error(warning);
 });
 
-const { sink, mode, capture, seed, events, faults } = options;
+const { sink, database, mode, capture, seed } = options;
+const { events, faults } = { ...databases[database], ...options };
 const plan: Plan = {
-  ...{ sink, mode, capture, seed, events, faults, kinds },
+  ...{ sink, database, mode, capture, seed, events, faults, kinds },
   postgres: options.postgres === '14' ? 14 : 18,
   patches: mutants[options.mutant],
   progress: console.error,

@@ -14,9 +14,10 @@ import type { Span, Transition } from './checker/records.ts';
 import { falseGaps } from './faults/capture.ts';
 import { backlog, type Fault, type World } from './faults/fault.ts';
 import { seeded } from './random.ts';
-import { applicationTable, Mapping } from './rig/application.ts';
+import { Mapping } from './rig/application.ts';
 import { build, type Patch } from './rig/build.ts';
-import { Database } from './rig/database.ts';
+import { Mysql } from './rig/mysql/database.ts';
+import { Postgres } from './rig/postgres/database.ts';
 import { Sandbox, within } from './rig/processes.ts';
 import { type Mode, Relays } from './rig/relays.ts';
 import { Writers } from './rig/writers.ts';
@@ -30,8 +31,19 @@ export const sinks = {
   rabbitmq: { start: startRabbitmq, tools: ['rabbitmq'] },
 } satisfies Record<string, { start: StartBroker; tools: string[] }>;
 
+/**
+ * `secondsPerFault` is about what a fault takes, with its share of the recovery, and spreads the events over the faults.
+ * `events` and `faults` are the size of a full run.
+ */
+export const databases = {
+  postgres: { Kind: Postgres, secondsPerFault: 4.5, events: 1_000_000, faults: 200 },
+  mysql: { Kind: Mysql, secondsPerFault: 5, events: 500_000, faults: 100 },
+};
+
 export interface Plan {
   readonly sink: keyof typeof sinks;
+  /** By default PostgreSQL, in the version below. */
+  readonly database?: keyof typeof databases;
   readonly postgres: 14 | 18;
   readonly mode: Mode;
   /** The writers write to a table of their own, which the relay captures. */
@@ -55,17 +67,12 @@ export interface Result extends Findings {
 }
 
 const relayCount = 3;
-/** About what a fault takes, with its share of the recovery. It spreads the events over the faults. */
-const secondsPerFault = 4.5;
 const stuckAfterMs = 120_000;
 
 /** `keepFiles` decides whether the servers' and relays' logs outlive the run. */
 export async function runChaos(plan: Plan, keepFiles: (result: Result) => boolean = () => false): Promise<Result> {
-  const sandbox = new Sandbox([
-    plan.postgres === 14 ? 'postgres14' : 'postgres',
-    'pgbouncer',
-    ...sinks[plan.sink].tools,
-  ]);
+  const tools = plan.database === 'mysql' ? ['mysql'] : [plan.postgres === 14 ? 'postgres14' : 'postgres', 'pgbouncer'];
+  const sandbox = new Sandbox([...tools, ...sinks[plan.sink].tools]);
   let keep = true;
   try {
     const result = await runIn(sandbox, plan);
@@ -79,7 +86,8 @@ export async function runChaos(plan: Plan, keepFiles: (result: Result) => boolea
 
 async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const main = await build(sandbox, plan.patches ?? []);
-  const database = new Database(sandbox, plan.capture ? new Mapping() : undefined);
+  const { Kind, secondsPerFault } = databases[plan.database ?? 'postgres'];
+  const database = new Kind(sandbox, plan.capture ? new Mapping() : undefined);
   const writers = new Writers(database);
   const inbox = new Inbox(writers.ledger);
   const [broker] = await Promise.all([
@@ -89,7 +97,6 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const topics = new Set(writers.lanes.map(({ topic }) => topic));
   for (const topic of topics) await broker.createTopic(topic);
   const relays = new Relays(sandbox, database, main, plan.mode);
-  if (plan.capture) await database.query(applicationTable);
   await relays.migrate(broker.sink);
   await database.addWitnessTables();
   for (let slot = 0; slot < relayCount; slot++) await relays.start(slot);
@@ -100,11 +107,8 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   const transitions: Transition[] = [];
   const loads: number[] = [];
   const startedAt = Date.now();
-  const harvest = async () => {
-    const rows = await database.query(
-      'DELETE FROM witness.transition RETURNING at_ms AS at, status, due_ms AS "dueAt", events',
-    );
-    for (const row of rows) transitions.push(row as Transition);
+  const harvest = async (last = false) => {
+    for (const transition of await database.harvest(last)) transitions.push(transition);
   };
   writers.start(plan.seed, Math.max(300, plan.events / (Math.max(plan.faults, plan.kinds.length) * secondsPerFault)));
   sandbox.defer(() => writers.stop());
@@ -147,15 +151,14 @@ async function runIn(sandbox: Sandbox, plan: Plan): Promise<Result> {
   for (const relay of relays.current) relay.doomed = true;
   await Promise.all(relays.current.map((relay) => relay.daemon.stop('SIGKILL')));
   await writers.resolveDoubts();
-  await harvest();
+  await harvest(true);
   for (const topic of topics) await broker.read(topic);
   await writeFile(join(sandbox.folder, 'timeline.json'), JSON.stringify({ spans, transitions }));
 
-  const [{ version }] = await database.query("SELECT current_setting('server_version') AS version");
   const longestLived = relays.all.reduce((best, relay) => (relay.usage.length > best.usage.length ? relay : best));
   return {
     ...check({ ledger: writers.ledger, inbox, transitions, spans, recoveryLimitMs, overtakingLimitMs }),
-    servers: `${broker.description}; PostgreSQL ${version}`,
+    servers: `${broker.description}; ${await database.describe()}`,
     spans,
     trends: trendsOf(longestLived.usage),
     complaints: world.complaints,

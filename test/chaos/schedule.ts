@@ -5,6 +5,8 @@ import { destinationFaults } from './faults/destination.ts';
 import type { Fault } from './faults/fault.ts';
 import { identityFaults } from './faults/identity.ts';
 import { kafkaFaults } from './faults/kafka.ts';
+import { mysqlFaults } from './faults/mysql.ts';
+import { postgresFaults } from './faults/postgres.ts';
 import { relayFaults } from './faults/relay.ts';
 import { sinkFaults } from './faults/sink.ts';
 import { seeded } from './random.ts';
@@ -15,6 +17,8 @@ export const allFaults: Fault[] = [
   ...kafkaFaults,
   ...destinationFaults,
   ...databaseFaults,
+  ...postgresFaults,
+  ...mysqlFaults,
   ...identityFaults,
   ...captureFaults,
   steadyBacklog,

@@ -29,7 +29,7 @@ function holdBacklog(world: World): () => Promise<void> {
 /** Whether an event that is written from now on gets through within a minute. */
 function newerEventPasses({ database, writers }: World) {
   const first = writers.ledger.length;
-  const newer = `outbox_event WHERE ${database.number} >= $1 AND status = 'PUBLISHED'`;
+  const newer = `outbox_event WHERE ${database.sql.number} >= $1 AND status = 'PUBLISHED'`;
   return within(60_000, () => database.count(newer, [first]), 250);
 }
 
@@ -59,8 +59,7 @@ export const steadyBacklog: Fault = {
     // By now the living relays have answered for what they held at the kill, so older claims are the dead one's.
     await sleep(killedAt + timings.publishMs - Date.now());
     const orphans = await database.count(
-      "outbox_event WHERE status = 'IN_FLIGHT' AND next_attempt_at < to_timestamp($1 / 1000.0)",
-      [killedAt + timings.inFlightMs],
+      `outbox_event WHERE status = 'IN_FLIGHT' AND next_attempt_at < ${database.sql.time(killedAt + timings.inFlightMs)}`,
     );
     await sleep(killedAt + timings.inFlightMs + overtakingLimitMs - Date.now());
     const passed = await newerEventPasses(world);

@@ -12,7 +12,7 @@ async function remap(world: World): Promise<void> {
 }
 
 const rename = ({ database }: World, from: string, to: string) =>
-  database.query(`ALTER TABLE outbox RENAME ${from} TO ${to}`);
+  database.query(`ALTER TABLE outbox RENAME COLUMN ${from} TO ${to}`);
 
 /** What the leader says of the capture. */
 async function reported({ relays }: World, reason: string): Promise<boolean> {
@@ -21,8 +21,8 @@ async function reported({ relays }: World, reason: string): Promise<boolean> {
 }
 
 /** No fault here takes the trigger away, so a gap is a false alarm. */
-export async function falseGaps({ database }: World): Promise<string[]> {
-  const [{ gaps }] = await database.query("SELECT outbox_event_relay_look(false) #> '{watched,gaps}' AS gaps");
+export async function falseGaps({ relays }: World): Promise<string[]> {
+  const { gaps } = JSON.parse(await relays.command('status', '--json')).capture;
   return gaps.map((gap: object) => `the capture reports a gap: ${JSON.stringify(gap)}`);
 }
 
@@ -74,7 +74,7 @@ export const captureFaults: Fault[] = [
         await sleep(random.between(0, 300));
       }
       const meanwhile = world.writers.committed - before;
-      const met = "outbox_event WHERE headers ->> 'mapping' = $1";
+      const met = `outbox_event WHERE ${world.database.sql.mappingMet} = $1`;
       const seen = await within(patienceMs, () => world.database.count(met, [`${mappingOf(world).version}`]));
       return !!seen && meanwhile > 0 && `${meanwhile} events were committed during ${changes} changes of the mapping`;
     },

@@ -3,7 +3,7 @@ import { type Broker, carriesEvents } from '../brokers/broker.ts';
 import type { Span } from '../checker/records.ts';
 import type { Random } from '../random.ts';
 import type { Database } from '../rig/database.ts';
-import type { Link, Network } from '../rig/network.ts';
+import type { Link, Moment, Network } from '../rig/network.ts';
 import type { Sandbox } from '../rig/processes.ts';
 import type { Relays } from '../rig/relays.ts';
 import type { Writers } from '../rig/writers.ts';
@@ -33,6 +33,8 @@ export interface Fault {
   readonly lingers?: boolean;
   /** The one kind of sink on which it can be staged. */
   readonly only?: 'kafka' | 'http';
+  /** The one database on which it can be staged. */
+  readonly database?: 'postgres' | 'mysql';
   /** It can be staged only with `--capture`. */
   readonly needsCapture?: boolean;
   /**
@@ -44,8 +46,6 @@ export interface Fault {
 
 /** How long a fault waits for the traffic that it needs, which a fault of another layer may be holding up. */
 export const patienceMs = 15_000;
-
-type Moment = (link: Link, direction: 'request' | 'reply', chunk: Buffer) => boolean;
 
 /** Strikes once, before the first chunk that matches is forwarded. Undefined if none came. */
 export function ambush(network: Network, moment: Moment, strike: (link: Link) => void): Promise<Link | undefined> {
@@ -73,16 +73,8 @@ export function following(first: Moment, then: Moment): Moment {
   };
 }
 
-/** A writer's id, or the version 7 UUID that is a copy's key. A claim's token is of another version. */
-const eventKey = /ev-\d|-7[0-9a-f]{3}-[0-9a-f]{4}-/;
-const readyAndIdle = Buffer.from('Z\0\0\0\x05I');
-
-/** Moments in a relay's talk with PostgreSQL. */
-export const moments = {
-  rowsReturned: (_link, direction, chunk) => direction === 'reply' && carriesEvents(chunk),
-  outcomesSent: (_link, direction, chunk) => direction === 'request' && eventKey.test(chunk.toString('latin1')),
-  committed: (_link, direction, chunk) => direction === 'reply' && chunk.subarray(-6).equals(readyAndIdle),
-} satisfies Record<string, Moment>;
+/** The database hands rows to a relay. */
+export const rowsReturned: Moment = (_link, direction, chunk) => direction === 'reply' && carriesEvents(chunk);
 
 /**
  * Silences the connections of the moment, beginning with one in mid-use, and those opened in the next while. They
@@ -119,14 +111,14 @@ export function countReplies(network: Network, text: string): { count: number; s
 export async function recordedCause({ database }: World, since: number, topic = '%'): Promise<string | undefined> {
   const [row] = await database.query(
     `SELECT last_error FROM outbox_event WHERE status = 'FAILED' AND event_type LIKE $1
-     AND next_attempt_at > to_timestamp($2 / 1000.0) LIMIT 1`,
-    [topic, since],
+     AND next_attempt_at > ${database.sql.time(since)} LIMIT 1`,
+    [topic],
   );
   return row?.last_error;
 }
 
 /** How many rows of the topics that match are not PUBLISHED, among the first `upTo` events. */
 export function backlog({ database }: World, upTo = 2 ** 31 - 1, topic = '%'): Promise<number> {
-  const waiting = `status <> 'PUBLISHED' AND ${database.number} < $1 AND event_type LIKE $2`;
+  const waiting = `status <> 'PUBLISHED' AND ${database.sql.number} < $1 AND event_type LIKE $2`;
   return database.count(`outbox_event WHERE ${waiting}`, [upTo, topic]);
 }

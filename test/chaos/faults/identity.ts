@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../rig/processes.ts';
 import { timings } from '../settings.ts';
-import { ambush, type Fault, moments } from './fault.ts';
+import { ambush, type Fault, rowsReturned } from './fault.ts';
 import { victim } from './relay.ts';
 
 export const identityFaults: Fault[] = [
@@ -18,7 +18,7 @@ export const identityFaults: Fault[] = [
     lingers: true,
     async inject(world, _random, span) {
       const { database, relays, writers } = world;
-      if (!(await ambush(database.network, moments.rowsReturned, () => {}))) return false;
+      if (!(await ambush(database.network, rowsReturned, () => {}))) return false;
       const resume = await writers.hold(() => true);
       span.start = Date.now();
       const old = await database.move();

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Random } from '../random.ts';
+import type { Moment } from '../rig/network.ts';
 import { within } from '../rig/processes.ts';
 import type { Relay } from '../rig/relays.ts';
 import { timings } from '../settings.ts';
-import { ambush, type Fault, following, moments, patienceMs, type World } from './fault.ts';
+import { ambush, type Fault, following, patienceMs, rowsReturned, type World } from './fault.ts';
 
 /** With several claimants, relay 0 is never ended, so that one process shows what a whole run does to its memory. */
 export async function victim({ relays }: World, random: Random): Promise<Relay> {
@@ -11,23 +12,20 @@ export async function victim({ relays }: World, random: Random): Promise<Relay> 
   return relays.mode === 'SingleInstance' ? ((await relays.leader()) ?? chosen) : chosen;
 }
 
-type Moment = (typeof moments)[keyof typeof moments];
-
 const ambushRelay = ({ database }: World, relay: Relay, moment: Moment, strike: Parameters<typeof ambush>[2]) =>
   ambush(database.network, (link, ...rest) => database.slotOf(link) === relay.slot && moment(link, ...rest), strike);
 
-const claimed = () => following(moments.rowsReturned, moments.committed);
+const claimed = ({ database }: World) => following(rowsReturned, database.moments.committed);
 
-const steps = [
-  { step: 'as its claim returned', moment: () => moments.rowsReturned, passes: false },
-  { step: 'while it published', moment: claimed, passes: true },
-  { step: 'between the confirmation and its record', moment: () => moments.outcomesSent, passes: false },
-  {
-    step: 'as its outcomes were committed',
-    moment: () => following(moments.outcomesSent, moments.committed),
-    passes: false,
-  },
-];
+function steps(world: World) {
+  const { outcomesSent, committed } = world.database.moments;
+  return [
+    { step: 'as its claim returned', moment: rowsReturned, passes: false },
+    { step: 'while it published', moment: claimed(world), passes: true },
+    { step: 'between the confirmation and its record', moment: outcomesSent, passes: false },
+    { step: 'as its outcomes were committed', moment: following(outcomesSent, committed), passes: false },
+  ];
+}
 
 export const relayKilled: Fault = {
   name: 'relay-killed',
@@ -35,10 +33,10 @@ export const relayKilled: Fault = {
   weight: 5,
   tries: 1,
   async inject(world, random, span) {
-    const { step, moment, passes } = random.pick(steps);
+    const { step, moment, passes } = random.pick(steps(world));
     const delayMs = random.between(0, 5);
     const relay = await victim(world, random);
-    const struck = await ambushRelay(world, relay, moment(), (link) => {
+    const struck = await ambushRelay(world, relay, moment, (link) => {
       span.start = Date.now();
       relay.doomed = true;
       if (passes) return void setTimeout(relay.daemon.signal, delayMs, 'SIGKILL');
@@ -62,7 +60,7 @@ export const relayFaults: Fault[] = [
     tries: 0,
     async inject(world, random, span) {
       const relay = await victim(world, random);
-      const struck = await ambushRelay(world, relay, moments.rowsReturned, () => {
+      const struck = await ambushRelay(world, relay, rowsReturned, () => {
         span.start = span.mended = Date.now();
         relay.doomed = true;
         relay.daemon.signal('SIGTERM');
@@ -84,7 +82,7 @@ export const relayFaults: Fault[] = [
     tries: 1,
     lingers: true,
     async inject(world, random, span) {
-      const moment = random.pick([moments.rowsReturned, claimed(), moments.outcomesSent]);
+      const moment = random.pick([rowsReturned, claimed(world), world.database.moments.outcomesSent]);
       const relay = await within(patienceMs, () => world.relays.leader());
       if (!relay) return false;
       const struck = await ambushRelay(world, relay, moment, () => {
@@ -122,7 +120,7 @@ export const relayFaults: Fault[] = [
       const minutes = Math.round((new Date(JSON.parse(at ?? 'null')).getTime() - Date.now()) / 60_000);
       const working = await (world.relays.mode === 'SingleInstance'
         ? within(patienceMs, async () => (await world.relays.status(relay))?.ready)
-        : ambushRelay(world, relay, moments.outcomesSent, () => {}));
+        : ambushRelay(world, relay, world.database.moments.outcomesSent, () => {}));
       return Math.abs(minutes) === 60 && working && `a relay whose log is ${minutes} minutes off is at work`;
     },
   },

@@ -18,7 +18,7 @@ async function othersFlow(world: World, span: Span, topic: string): Promise<stri
   const flowed = await within(
     60_000,
     async () => {
-      const newer = `${world.database.number} >= $1 AND event_type <> $2 AND status = 'PUBLISHED'`;
+      const newer = `${world.database.sql.number} >= $1 AND event_type <> $2 AND status = 'PUBLISHED'`;
       return (await world.database.count(`outbox_event WHERE ${newer}`, [from, topic])) >= 200;
     },
     250,
@@ -60,12 +60,7 @@ export async function deadLetter(world: World, span: Span): Promise<{ number: nu
 /** Skips a dead letter as a person would, with a plain UPDATE. */
 export async function skip(world: World, number: number): Promise<void> {
   Object.assign(world.writers.ledger[number].unfit ?? {}, { skippedAt: Date.now() });
-  // Unlike the other commits of the harness, this one must outlast a failover.
-  const update = `UPDATE outbox_event SET status = 'PUBLISHED' WHERE ${world.database.idColumn} = $1`;
-  await world.database.query(
-    `WITH durable AS (SELECT set_config('synchronous_commit', 'on', true)) ${update} AND EXISTS (TABLE durable)`,
-    [eventId(number)],
-  );
+  await world.database.markPublished(eventId(number));
 }
 
 /** Faults that any broker can have. */

@@ -1,11 +1,3 @@
-/** The application's own outbox, for a run with `--capture`. It has Debezium's shape, with types that keep the checker's ids and bytes. */
-export const applicationTable = `
-  CREATE TABLE outbox (
-    id varchar(36) PRIMARY KEY, aggregatetype varchar(255) NOT NULL, aggregateid varchar(255) NOT NULL,
-    type varchar(255) NOT NULL, payload json, "timestamp" timestamptz NOT NULL);
-  ALTER TABLE outbox OWNER TO relay;
-  GRANT SELECT, INSERT, DELETE ON outbox TO app`;
-
 /** The columns that faults rename. Writers name none of them. */
 export const renamable = ['aggregateid', 'type', 'payload'] as const;
 

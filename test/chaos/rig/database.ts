@@ -1,92 +1,120 @@
-import { appendFile, readFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pg from 'pg';
+import type { Transition } from '../checker/records.ts';
 import type { Mapping } from './application.ts';
-import { type Link, Network } from './network.ts';
-import { type Daemon, eventually, freePort, type Sandbox } from './processes.ts';
+import { type Link, type Moment, Network } from './network.ts';
+import { eventually, type Sandbox } from './processes.ts';
 
-interface Node {
-  readonly data: string;
-  readonly port: number;
-  daemon: Daemon;
+// biome-ignore lint/suspicious/noExplicitAny: each query has its own columns.
+export type Row = Record<string, any>;
+
+export interface Connection {
+  query(sql: string): Promise<unknown>;
+  end(): Promise<void>;
 }
 
-// No fault here loses the page cache, so fsync would only cost time. Commits still wait for the standby.
-const configuration = `
-listen_addresses = '127.0.0.1'
-unix_socket_directories = ''
-fsync = off
-synchronous_standby_names = '*'
-wal_retrieve_retry_interval = 200ms
-wal_keep_size = 256MB
-max_wal_size = 128MB
-max_connections = 50
-superuser_reserved_connections = 8
-autovacuum_naptime = 5s
-lc_messages = 'C'
-`;
+export interface NewEvent {
+  readonly id: string;
+  readonly aggregate: string;
+  readonly type: string;
+  readonly payload: string;
+}
 
-/** PostgreSQL with a synchronous standby. Relays reach it through `network`, each by an entry of its own in one of two banks. */
-export class Database {
+/** A connection of the application's. */
+export interface Writer extends Connection {
+  /** Locks the aggregates, and raises each one's version as often as it is named. Gives the new versions. */
+  raise(aggregates: readonly string[]): Promise<Map<string, number>>;
+  /** Inserts the transaction's receipt, and its events in their order. */
+  insert(transaction: number, occurredAt: string, events: readonly NewEvent[]): Promise<void>;
+  /** Deletes rows of the application's own table. */
+  remove(ids: readonly string[]): Promise<void>;
+  /** Whether the statement itself is wrong, which no fault explains. */
+  isMistake(error: unknown): boolean;
+}
+
+/** The server that the relays are to leave. */
+export interface FormerServer {
+  relaySessions(): Promise<number>;
+  remove(): Promise<void>;
+}
+
+/**
+ * What the rig asks of a database: a primary whose commits wait for a standby, with the users `relay` and `app`.
+ * Relays reach it through `network`, each by an entry of its own in one of two banks.
+ */
+export abstract class Database {
   readonly network = new Network();
-  /** Where relays are sent instead of the primary. */
-  detour: number | undefined;
   /** Set if the writers write to a table of their own, which the relay captures. */
   readonly mapping: Mapping | undefined;
   /** The outbox's column with the id that the writer gave. */
   readonly idColumn: string;
-  /** SQL for the number of a row's event in the ledger. */
-  readonly number: string;
-  primary!: Node;
-  standby!: Node;
-  readonly #sandbox: Sandbox;
-  #pool!: pg.Pool;
-  #nodes = 0;
+  /** Where relays are sent instead of the primary. */
+  detour: number | undefined;
+  protected readonly sandbox: Sandbox;
   #relays = 0;
   /** The bank of entries that leads to the primary. The other leads to the server before the last move. */
   #bank = 0;
   #formerPort = 0;
   #closedUntil: Promise<unknown> = Promise.resolve();
+  #queries = 0;
+
+  abstract readonly primary: { readonly port: number };
+  /** Moments in a relay's talk with it. */
+  abstract readonly moments: Record<'outcomesSent' | 'committed', Moment>;
+  abstract readonly sql: {
+    /** The number of a row's event in the ledger. */
+    readonly number: string;
+    /** The version of the mapping that a copy met. */
+    readonly mappingMet: string;
+    /** What to count for the relays' sessions, and for those of them that wait for a table. */
+    readonly relaySessions: string;
+    readonly relaysLockedOut: string;
+    /** Statements that lock the outbox until their connection ends, by the name of the mode. */
+    readonly tableLocks: Record<string, string>;
+    /** A time, given in milliseconds since 1970. */
+    time(ms: number): string;
+  };
+  /** What a client is told when the connections have run out. */
+  abstract readonly tooManyConnections: string;
+
+  abstract describe(): Promise<string>;
+  abstract url(user: string, port?: number): string;
+  abstract connectWriter(): Promise<Writer>;
+  abstract connectAdministrator(): Promise<Connection>;
+  /** The application's tables, and the audit of the outbox. Runs after the product's migration. */
+  abstract addWitnessTables(): Promise<void>;
+  /** What the audit has seen since the last call. It may keep some back until the `last`. */
+  abstract harvest(last: boolean): Promise<Transition[]>;
+  /** Marks an event PUBLISHED by a plain UPDATE, whose commit outlasts a failover. */
+  abstract markPublished(id: string): Promise<void>;
+  /** Resolves once a commit can be acknowledged. */
+  abstract writable(): Promise<void>;
+  /** These three resolve with what showed that it happened, once the database is writable again. */
+  abstract restart(): Promise<string>;
+  abstract crash(): Promise<string>;
+  /** The primary stops dead. Its standby is promoted and given a new standby. */
+  abstract failOver(): Promise<string>;
+  /** The standby becomes the primary, under new URLs. The old primary stays up and writable for the relays alone. */
+  abstract move(): Promise<FormerServer>;
+  /** Starts both servers, and makes the users and, under a capture, the application's table. */
+  protected abstract create(): Promise<void>;
+  protected abstract queryOnce(text: string, values: unknown[]): Promise<Row[]>;
+  /** Whether a fault explains the error. */
+  protected abstract isPassing(error: unknown): boolean;
 
   constructor(sandbox: Sandbox, mapping?: Mapping) {
-    this.#sandbox = sandbox;
+    this.sandbox = sandbox;
     this.mapping = mapping;
     this.idColumn = mapping ? 'captured_id' : 'event_id';
-    this.number = `substr(${this.idColumn}, 4)::integer`;
   }
 
   async start(relays: number): Promise<void> {
-    const data = await this.#folder();
-    await this.tool('initdb', ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '-N']);
-    await appendFile(join(data, 'postgresql.conf'), configuration);
-    this.#use(this.#launch(data, await freePort()));
-    for (const role of ['relay', 'app']) await this.query(`CREATE ROLE ${role} LOGIN`, [], 'postgres');
-    await this.query('CREATE DATABASE outbox OWNER relay', [], 'postgres');
-    await this.#addStandby();
+    await this.create();
     this.#relays = relays;
     for (let entry = 0; entry < 2 * relays; entry++) {
       const bank = Math.floor(entry / relays);
       await this.network.add(() => (bank === this.#bank ? (this.detour ?? this.primary.port) : this.#formerPort));
     }
-    this.#sandbox.defer(() => {
-      this.network.close();
-      void this.#pool.end();
-    });
-  }
-
-  /** The application's tables, and the audit of the outbox. Runs after the product's migration. */
-  async addWitnessTables(): Promise<void> {
-    const sql = await readFile(new URL('witness.sql', import.meta.url), 'utf8');
-    // A row that the capture has kept is DEAD from its insert, by no verdict of a relay.
-    await this.query(
-      sql.replace(':number', this.number).replace(':judged', this.mapping ? 'unmapped IS NULL' : 'true'),
-    );
-    if (!this.mapping) await this.query('GRANT INSERT ON outbox_event TO app');
-  }
-
-  url(user: string, port = this.primary.port, database = 'outbox'): string {
-    return `postgres://${user}@127.0.0.1:${port}/${database}`;
+    this.sandbox.defer(() => this.network.close());
   }
 
   relayUrl(slot: number): string {
@@ -97,145 +125,39 @@ export class Database {
     return link.entry % this.#relays;
   }
 
-  async connect(user: string, database?: string): Promise<pg.Client> {
-    const client = new pg.Client(this.url(user, this.primary.port, database)).on('error', () => {});
-    await client.connect();
-    return client;
+  /** As the administrator, directly, with `$1` and so on for the values. Waits out whatever fault is in force. */
+  query(text: string, values: unknown[] = []): Promise<Row[]> {
+    return this.patiently(async () => {
+      await this.#closedUntil;
+      this.#queries++;
+      return this.queryOnce(text, values).finally(() => this.#queries--);
+    });
   }
 
-  /** As the superuser, directly. Waits out whatever fault is in force. */
-  async query(text: string, values: unknown[] = [], database?: string): Promise<pg.QueryResultRow[]> {
-    const deadline = Date.now() + 180_000;
-    for (;;) {
-      try {
-        if (database === undefined) {
-          await this.#closedUntil;
-          return (await this.#pool.query(text, values)).rows;
-        }
-        const client = await this.connect('postgres', database);
-        await client.query('SET synchronous_commit = local');
-        return (await client.query(text, values).finally(() => client.end())).rows;
-      } catch (error) {
-        const passing = !(error instanceof pg.DatabaseError) || /^(08|53|55|57|3D)/.test(error.code ?? '');
-        if (!passing || Date.now() > deadline) throw error;
-        await sleep(100);
-      }
-    }
+  async count(from: string, values: unknown[] = []): Promise<number> {
+    return Number((await this.query(`SELECT count(*) AS n FROM ${from}`, values))[0].n);
   }
 
   /** Holds back the harness's own queries of the outbox database, while `action` replaces it. */
   async exclusively(action: () => Promise<void>): Promise<void> {
-    this.#closedUntil = eventually('queries to end', () => this.#pool.idleCount === this.#pool.totalCount, 5).then(
-      action,
-    );
+    this.#closedUntil = eventually('queries to end', () => this.#queries === 0, 5).then(action);
     await this.#closedUntil;
   }
 
-  async count(from: string, values: unknown[] = []): Promise<number> {
-    return (await this.query(`SELECT count(*)::int AS n FROM ${from}`, values))[0]?.n;
+  /** The relays' present URLs go on leading to the present primary, and new ones to whichever follows it. */
+  protected renewUrls(): void {
+    [this.#formerPort, this.#bank] = [this.primary.port, 1 - this.#bank];
   }
 
-  tool(name: string, args: string[]): Promise<string> {
-    return this.#sandbox.run(name, args, { unprivileged: true });
-  }
-
-  /** Resolves once a commit can be acknowledged. */
-  async writable(): Promise<void> {
-    await eventually('the standby', () => this.count("pg_stat_replication WHERE sync_state = 'sync'"));
-  }
-
-  async restart(): Promise<void> {
-    await this.primary.daemon.stop('SIGINT');
-    this.primary = this.#launch(this.primary.data, this.primary.port);
-    await this.writable();
-  }
-
-  /** The primary stops dead, with no checkpoint and no goodbye. Its standby is promoted and given a new standby. */
-  async failOver(): Promise<void> {
-    const old = this.primary;
-    await old.daemon.stop('SIGQUIT');
-    this.#use(this.standby);
-    await this.query('SELECT pg_promote(true, 180)');
-    await this.#addStandby();
-    await rm(old.data, { recursive: true });
-  }
-
-  /** The standby becomes the primary, under new URLs. The old primary stays up and writable for the relays alone. */
-  async move() {
-    const old = this.primary;
-    const onOld = async (text: string) => {
-      const client = new pg.Client(this.url('postgres', old.port, 'postgres')).on('error', () => {});
-      await client.connect();
-      return (await client.query(text).finally(() => client.end())).rows;
-    };
-    await this.exclusively(async () => {
-      await onOld('ALTER ROLE app NOLOGIN');
-      await onOld("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'app'");
-      [this.#formerPort, this.#bank] = [old.port, 1 - this.#bank];
-      this.#use(this.standby);
-      await this.query('SELECT pg_promote(true, 180)', [], 'postgres');
-    });
-    await onOld("ALTER SYSTEM SET synchronous_standby_names = ''");
-    await onOld('SELECT pg_reload_conf()');
-    await this.#addStandby();
-    await this.query('ALTER ROLE app LOGIN');
-    return {
-      relaySessions: async () => (await onOld("SELECT FROM pg_stat_activity WHERE usename = 'relay'")).length,
-      async remove() {
-        await old.daemon.stop('SIGQUIT');
-        await rm(old.data, { recursive: true });
-      },
-    };
-  }
-
-  /** PgBouncer in transaction mode, with fewer server connections than the relays have clients. */
-  async startPooler(): Promise<{ port: number; daemon: Daemon }> {
-    const port = await freePort();
-    const [file, users] = ['pgbouncer.ini', 'pgbouncer.users'].map((name) => join(this.#sandbox.folder, name));
-    await writeFile(users, '"relay" ""\n"postgres" ""\n');
-    await writeFile(
-      file,
-      `[databases]
-outbox = host=127.0.0.1 port=${this.primary.port}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = ${port}
-unix_socket_dir =
-auth_type = trust
-auth_file = ${users}
-stats_users = postgres
-pool_mode = transaction
-default_pool_size = 3
-server_round_robin = 1
-`,
-    );
-    const daemon = this.#sandbox.start('pgbouncer', 'pgbouncer', [file], { unprivileged: true });
-    await eventually('PgBouncer', () => daemon.output().includes('process up'));
-    return { port, daemon };
-  }
-
-  async #addStandby(): Promise<void> {
-    const data = await this.#folder();
-    await this.tool('pg_basebackup', ['-d', this.url('postgres'), '-D', data, '-R', '-N', '-c', 'fast']);
-    this.standby = this.#launch(data, await freePort());
-    await this.writable();
-  }
-
-  #folder(): Promise<string> {
-    return this.#sandbox.unprivilegedFolder(`postgres-${this.#nodes++}`);
-  }
-
-  #launch(data: string, port: number): Node {
-    const options = { unprivileged: true, lastSignal: 'SIGQUIT' } as const;
-    const daemon = this.#sandbox.start(`postgres-${port}`, 'postgres', ['-D', data, '-p', String(port)], options);
-    return { data, port, daemon };
-  }
-
-  #use(node: Node): void {
-    void this.#pool?.end();
-    this.primary = node;
-    this.#pool = new pg.Pool({ connectionString: this.url('postgres'), max: 3, options: '-c synchronous_commit=local' })
-      .on('error', () => {})
-      .on('connect', (client) => client.on('error', () => {}));
+  protected async patiently<T>(attempt: () => Promise<T>): Promise<T> {
+    const deadline = Date.now() + 180_000;
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!this.isPassing(error) || Date.now() > deadline) throw error;
+        await sleep(100);
+      }
+    }
   }
 }

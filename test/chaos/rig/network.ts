@@ -15,6 +15,9 @@ export interface Link {
 /** Sees a chunk before it is forwarded, and holds it back by cutting or silencing the link. */
 export type Tap = (link: Link, direction: 'request' | 'reply', chunk: Buffer) => void;
 
+/** Picks out a step in a talk with a server. */
+export type Moment = (...chunk: Parameters<Tap>) => boolean;
+
 /** Loopback TCP proxies between the relays and one kind of server. */
 export class Network {
   readonly ports: number[] = [];

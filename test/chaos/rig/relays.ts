@@ -70,8 +70,13 @@ export class Relays {
 
   async migrate(sink: object): Promise<void> {
     await this.#writeManifest('relay.yaml', sink);
+    await this.command('migrate');
+  }
+
+  /** Runs one of the product's commands, directly on the primary. Gives what it printed. */
+  command(...args: string[]): Promise<string> {
     const env = { DATABASE_URL: this.#database.url('relay') };
-    await this.#sandbox.run(process.execPath, [this.#main, 'migrate', '-f', 'relay.yaml'], { env });
+    return this.#sandbox.run(process.execPath, [this.#main, ...args, '-f', 'relay.yaml'], { env });
   }
 
   /** Gives every relay the database's present URL, in one step each, as a kubelet does. */

@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type pg from 'pg';
 import { eventId, payloadOf, type Transaction, type Written } from '../checker/records.ts';
 import { type Random, seeded } from '../random.ts';
 import { sideTopic, sideTopicMaxBytes } from '../settings.ts';
-import type { Database } from './database.ts';
+import type { Database, Writer } from './database.ts';
 import { eventually } from './processes.ts';
 
 /** A share of the traffic. An aggregate belongs to one lane, so all its events have one topic. */
@@ -21,10 +20,6 @@ interface Draft {
 }
 
 const writerCount = 6;
-
-const intoOutbox = `INSERT INTO outbox_event (event_id, aggregate_id, event_type, payload, occurred_at)
-  SELECT id, aggregate, type, payload, $2`;
-const intoOwnTable = "INSERT INTO outbox SELECT id, 'chaos', aggregate, type, payload::json, $2";
 
 /** The application: it locks aggregates, inserts events, and commits, commits late or rolls back. */
 export class Writers {
@@ -73,7 +68,7 @@ export class Writers {
         const unfit = { padding: randomBytes(sideTopicMaxBytes * 2).toString('base64'), skippedAt: Infinity };
         const own = { topic: sideTopic, aggregate: `${sideTopic}-unfit-${this.ledger.length}` };
         const others = Array.from({ length: 30 }, (_, i) => ({ topic: sideTopic, aggregate: `${own.aggregate}-${i}` }));
-        const client = await this.#database.connect('app').catch(() => undefined);
+        const client = await this.#database.connectWriter().catch(() => undefined);
         if (client === undefined) return undefined;
         await this.#write(client, [own, own, { ...own, unfit }, own, own, ...others], 0, true);
         await client.end();
@@ -90,7 +85,7 @@ export class Writers {
       topic,
       aggregate: `${topic}-single-${this.ledger.length + i}`,
     }));
-    const client = await this.#database.connect('app');
+    const client = await this.#database.connectWriter();
     await this.#write(client, drafts, 0, true);
     await client.end();
   }
@@ -106,14 +101,14 @@ export class Writers {
   }
 
   async #loop(random: Random, eventsPerSecond: number): Promise<void> {
-    let client: pg.Client | undefined;
+    let client: Writer | undefined;
     while (this.#running) {
       const size = random.between(1, 12);
       // An application does not make up for all the time that its database was away.
       const turn = Math.max(this.#nextTurn, Date.now() - 1000);
       this.#nextTurn = turn + (size * 2.5 * 1000) / eventsPerSecond;
       await sleep(Math.max(0, turn - Date.now()));
-      client ??= await this.#database.connect('app').catch(() => undefined);
+      client ??= await this.#database.connectWriter().catch(() => undefined);
       if (client === undefined || this.lanes.length === 0) continue;
 
       const late = random.next() < 0.02;
@@ -136,42 +131,28 @@ export class Writers {
   }
 
   /** Whether the connection is still good. */
-  async #write(client: pg.Client, drafts: Draft[], lateMs: number, commit: boolean): Promise<boolean> {
+  async #write(client: Writer, drafts: Draft[], lateMs: number, commit: boolean): Promise<boolean> {
     const occurredAt = new Date().toISOString().replace('Z', '456Z');
     const id = this.#transactions.length;
     const transaction: Transaction = { id, occurredAt, state: 'rolledBack', endedAt: 0, late: lateMs > 0 };
     this.#transactions.push(transaction);
     try {
       await client.query('BEGIN');
-      const { rows } = await client.query(
-        `INSERT INTO witness.aggregate AS a SELECT id, count(*) FROM unnest($1::text[]) id GROUP BY id ORDER BY id
-         ON CONFLICT (id) DO UPDATE SET version = a.version + excluded.version RETURNING id, version`,
-        [drafts.map((draft) => draft.aggregate)],
-      );
-      const lastVersion = new Map<string, number>(rows.map((row) => [row.id, row.version]));
+      const lastVersion = await client.raise(drafts.map((draft) => draft.aggregate));
       const events = drafts.map((draft, index): Written => {
         const following = drafts.slice(index + 1).filter((other) => other.aggregate === draft.aggregate).length;
         return { ...draft, transaction, version: (lastVersion.get(draft.aggregate) as number) - following };
       });
       const first = this.ledger.push(...events) - events.length;
-      const ids = events.map((_, index) => eventId(first + index));
-      const captured = this.#database.mapping !== undefined;
-      await client.query(
-        `WITH receipt AS (INSERT INTO witness.receipt VALUES ($1))
-         ${captured ? intoOwnTable : intoOutbox}
-         FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]) WITH ORDINALITY AS e (id, aggregate, type, payload, n)
-         ORDER BY n`,
-        [
-          id,
-          occurredAt,
-          ids,
-          events.map((event) => event.aggregate),
-          events.map((event) => event.topic),
-          events.map((event, index) => payloadOf(first + index, event)),
-        ],
-      );
+      const rows = events.map((event, index) => ({
+        id: eventId(first + index),
+        aggregate: event.aggregate,
+        type: event.topic,
+        payload: payloadOf(first + index, event),
+      }));
+      await client.insert(id, occurredAt, rows);
       // As Debezium's writers do.
-      if (captured && id % 2 === 0) await client.query('DELETE FROM outbox WHERE id = ANY ($1)', [ids]);
+      if (this.#database.mapping && id % 2 === 0) await client.remove(rows.map((row) => row.id));
       if (lateMs > 0) await sleep(lateMs);
       if (commit) transaction.state = 'open';
       await client.query(commit ? 'COMMIT' : 'ROLLBACK');
@@ -182,7 +163,7 @@ export class Writers {
       return true;
     } catch (error) {
       // Faults break connections. A statement that is itself wrong would otherwise be retried for ever.
-      if (/^(22|23|42)/.test((error as pg.DatabaseError).code ?? '')) throw error;
+      if (client.isMistake(error)) throw error;
       return false;
     } finally {
       transaction.endedAt = Date.now();
