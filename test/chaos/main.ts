@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { mutants } from './mutants.ts';
+import { mutants, mysqlMutants } from './mutants.ts';
 import { failures, markdown } from './report.ts';
 import { databases, type Plan, runChaos, sinks } from './run.ts';
 import { allFaults } from './schedule.ts';
@@ -60,7 +60,7 @@ const { events, faults } = { ...databases[database], ...options };
 const plan: Plan = {
   ...{ sink, database, mode, capture, seed, events, faults, kinds },
   postgres: options.postgres === '14' ? 14 : 18,
-  patches: mutants[options.mutant],
+  patches: (database === 'mysql' ? mysqlMutants : mutants)[options.mutant],
   progress: console.error,
 };
 const result = await runChaos(plan, (outcome) => failures(outcome).length > 0);

@@ -15,3 +15,11 @@ export const mutants: Record<string, Patch[]> = {
     },
   ],
 };
+
+export const mysqlMutants: typeof mutants = {
+  ...mutants,
+  'gate-removed': [
+    { file: 'stores/mysql/store/claim.js', find: /\(aggregateId\)\} AND /, replace: `$&\${isDue('s')} AND ` },
+    { file: 'stores/mysql/store/outbox.js', find: /= \$\{aggregate\} AND /, replace: `$&\${isDue('s')} AND ` },
+  ],
+};

@@ -59,14 +59,15 @@ const faults: Fault[] = [
       underLoad(world, span, async () => {
         const database = mysqlOf(world);
         const old = database.primary;
-        const refusals = () => old.errorsOfRelays('ER_OPTION_PREVENTS_STATEMENT');
+        // The second is how a relay's own test for a writable server stops its statements.
+        const refusals = () => old.errorsOfRelays('ER_OPTION_PREVENTS_STATEMENT', 'ER_UNKNOWN_LOCALE');
         const before = await refusals();
         await database.switchOver(() => sleep(random.between(0, 1500)));
         span.mended = Date.now();
         const left = await within(60_000, async () => (await old.sessionsOf('relay')).length === 0);
         if (!left) world.complaints.push(`round ${span.round}: a relay stayed on the demoted server`);
         const refused = (await refusals()) - before;
-        return refused > 0 && `the demoted primary refused ${refused} writes of relays, which then left it`;
+        return refused > 0 && `the demoted primary refused ${refused} statements of relays, which then left it`;
       }),
   },
   {
