@@ -15,10 +15,7 @@ export async function underLoad<T>(world: World, span: Span, action: () => Promi
 /** Keeps the relays off the database, with none of their sessions left, while `action` runs. */
 export async function withoutRelays<T>({ database }: World, action: () => Promise<T>): Promise<T> {
   database.network.close();
-  await eventually(
-    'the relays to be gone',
-    async () => !(await database.count(database.sql.relaySessions)),
-  );
+  await eventually('the relays to be gone', async () => !(await database.count(database.sql.relaySessions)));
   return action().finally(() => database.network.plug());
 }
 
@@ -64,10 +61,14 @@ export const databaseFaults: Fault[] = [
         ['a claim', rowsReturned],
         ['outcomes', world.database.moments.outcomesSent],
       ] as const);
-      const struck = await ambush(world.database.network, following(moment, world.database.moments.committed), (link) => {
-        span.start = Date.now();
-        link.cut();
-      });
+      const struck = await ambush(
+        world.database.network,
+        following(moment, world.database.moments.committed),
+        (link) => {
+          span.start = Date.now();
+          link.cut();
+        },
+      );
       return struck && `the answer to the commit of ${what} was dropped`;
     },
   },
