@@ -4,7 +4,7 @@ import { add, captured, plainTable, triggersOf } from './capture-rig.ts';
 const healthy = { faults: [], gaps: [] };
 const problemsOf = async (outbox) => (await outbox.watch()).faults.map(({ problem }) => problem).join('\n');
 const rename = (outbox, from, to, type = 'VARCHAR(40)') => outbox.query(`ALTER TABLE app CHANGE ${from} ${to} ${type}`);
-const rows = (outbox) => outbox.column("CONCAT_WS(' ', status, aggregate_id, payload)");
+const rows = (outbox) => outbox.column("CONCAT_WS(' ', status, aggregate_id COLLATE utf8mb4_bin, payload)");
 
 test('a dropped trigger is a fault and a gap, which stays until it is over and acknowledged', async () => {
   const outbox = await captured(plainTable);

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: The strings are pieces of the source.
 const rule = (name, file, find, replace, area, test) => ({
   name: `MySQL capture: ${name}`,
   file: `src/stores/mysql/capture/${file}.ts`,

@@ -4,7 +4,7 @@ import { blob, type Column, holdsBytes, labelsOf } from './cells.ts';
 import { named } from './plan.ts';
 
 /** A value of the resource as SQL of the column's type, or undefined if it is none. */
-function valueOf({ kind }: Column, text: string): string | undefined {
+function sqlValue({ kind }: Column, text: string): string | undefined {
   if (holdsBytes(kind)) {
     const hex = text.replace(/^(\\x|0x)|-/g, '');
     const fits = /^([0-9a-f]{2})*$/i.test(hex) && (kind === 'bytes' || hex.length === 32);
@@ -31,7 +31,7 @@ export function conditionFault(conditions: readonly Condition[] = [], columns: r
     if (!column) return `there is no column ${quote(name)}`;
     // The catalog shows a label's emoji as a question mark.
     const isLabel = (text: string): boolean => labelsOf(column).includes(text.replace(/[^\0-\uffff]/gu, '?'));
-    const wrong = (among ?? notIn)?.find((text) => (column.kind === 'enum' ? !isLabel(text) : !valueOf(column, text)));
+    const wrong = (among ?? notIn)?.find((text) => (column.kind === 'enum' ? !isLabel(text) : !sqlValue(column, text)));
     if (wrong !== undefined) return `${JSON.stringify(wrong)} is no value of ${quote(name)}, which is ${column.type}`;
   }
   return undefined;
@@ -45,7 +45,7 @@ export function conditionsSql(
 ): string {
   const tests = conditions.map(({ column: name, in: among, notIn, isNull }) => {
     const column = named(columns, name) as Column;
-    const values = (among ?? notIn)?.map((text) => valueOf(column, text));
+    const values = (among ?? notIn)?.map((text) => sqlValue(column, text));
     if (!values) return `${cell(column)} IS ${isNull ? '' : 'NOT '}NULL`;
     return `(${comparable(column, cell(column))} IN (${values.join(', ')})) IS ${among ? '' : 'NOT '}TRUE`;
   });
