@@ -1,4 +1,5 @@
 import type { DeadLetter, Filters, Held } from '../../../outbox/admin-store.ts';
+import type { Result } from '../server.ts';
 import { literal, type Seq } from '../sql.ts';
 import { letterColumns } from './events.ts';
 import { condition, readClock } from './filters.ts';
@@ -83,7 +84,7 @@ async function* countBehind(
       }),
     );
     yield page.map((letter, index) => {
-      const { events } = counts[index]?.rows[0] as { events: number };
+      const { events } = (counts[index] as Result).rows[0] as { events: number };
       next = { ...letter, waitingBehind: events + (next?.key === letter.key ? next.waitingBehind : 0) };
       return next;
     });

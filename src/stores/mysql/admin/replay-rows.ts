@@ -1,5 +1,5 @@
 import type { Members, PlannedSuffix } from './replay-plan.ts';
-import { rowsIn, stretches } from './scan.ts';
+import { lesser, rowsIn, stretches } from './scan.ts';
 import type { Admin } from './session.ts';
 import { inPages, withSorted } from './sort.ts';
 import { type Span, Spool } from './spool.ts';
@@ -43,7 +43,7 @@ async function* readPlaces(
       yield page.map(([at, seq]) => ({ key, at, seq })).filter(isWanted);
     }
   }
-  const tailAfter = suffixes.map((each) => BigInt(each.tailAfter)).reduce((one, other) => (one < other ? one : other));
+  const tailAfter = suffixes.map((each) => BigInt(each.tailAfter)).reduce(lesser);
   for await (const stretch of stretches(admin, tailAfter)) {
     const rows = await admin.session.query<Place>(
       `SELECT ${placeColumns(admin.ordering)} FROM ${rowsIn(admin, stretch)}`,

@@ -11,6 +11,8 @@ export interface Stretch {
   readonly through: bigint;
 }
 
+export const lesser = (one: bigint, other: bigint): bigint => (one < other ? one : other);
+
 export const rowsIn = ({ names }: Admin, { after, through }: Stretch): string =>
   `${names.table} e FORCE INDEX (PRIMARY) WHERE e.relay_seq > ${after} AND e.relay_seq <= ${through}`;
 
@@ -24,8 +26,7 @@ export async function* stretches({ session, names }: Admin, start = -(2n ** 63n)
   }
   const end = await read('MAX(relay_seq)', start, start);
   for (let after = start; after < end; ) {
-    const limit = (await read('MIN(relay_seq)', after, end)) + stretchLength - 1n;
-    const through = limit < end ? limit : end;
+    const through = lesser((await read('MIN(relay_seq)', after, end)) + stretchLength - 1n, end);
     yield { after, through };
     after = through;
   }
