@@ -1,5 +1,5 @@
 import type { Names } from '../names.ts';
-import type { Queryable } from '../server.ts';
+import type { Queryable, Result } from '../server.ts';
 import { literal } from '../sql.ts';
 import { asBytes, asText, blob, type Column, kindOf } from './cells.ts';
 import { captureNamesOf, type Source, suffixes } from './names.ts';
@@ -77,7 +77,7 @@ const byPlace = (items: Listed): Listed =>
 async function read(client: Queryable, fill: string): Promise<Sight> {
   const statements = [fill, 'SELECT @outbox_relay_sight AS sight'];
   const results = await client.batch(statements.map((sql) => ({ sql })));
-  const [{ sight }] = results.at(-1)?.rows as [{ sight: Buffer }];
+  const [{ sight }] = (results.at(-1) as Result).rows as [{ sight: Buffer }];
   const [[asked], [{ user }], [table], columns, key, triggers, [own], [kept], [record]]: Listed = JSON.parse(
     `${sight}`,
   );
