@@ -17,10 +17,11 @@ export function errorNumber(error: unknown): number | undefined {
   return typeof errno === 'number' && errno > 0 ? errno : errorNumber(error.cause);
 }
 
-/** Gives one of our errors the number of another, and nothing else of it. */
+/** Gives one of our errors the number of another, and a cause that holds only that one's code. */
 export function numbered<Ours extends Error>(ours: Ours, from: unknown): Ours {
   const errno = errorNumber(from);
-  return errno === undefined ? ours : Object.assign(ours, { errno });
+  const { code = 'no code' } = from as { code?: string };
+  return Object.assign(ours, { cause: new Error(code) }, errno === undefined ? {} : { errno });
 }
 
 /** The errors whose messages name only objects, users and limits. Many others quote a value or the statement. */
