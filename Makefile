@@ -39,4 +39,4 @@ chaos: ## run the fault tests; ARGS=--help lists the options
 
 bench: ## run the benchmark; ARGS=--help lists the options
 	@hack/dev npm run --silent build
-	@hack/dev hack/stack run node test/bench/main.ts $(ARGS)
+	@hack/dev node test/bench/main.ts $(ARGS)

@@ -5,15 +5,17 @@ import { runProcess } from '../support/private-servers.ts';
 import { toolFolder } from '../support/tools.ts';
 import type { Bench, Figures } from './bench.ts';
 import { applicationTable, routedCapture } from './capture.ts';
-import { copyOf, type Dataset } from './datasets.ts';
+import type { Dataset } from './datasets.ts';
 import { eventBytes, payloadSql } from './events.ts';
+import { copyOf } from './postgres/database.ts';
+import type { PostgresServer } from './postgres/server.ts';
 import { migrate } from './relay.ts';
 
 const clients = 4;
 const commitsOfEach = 3000;
 
 /** One-row commits into the application's table, as fast as they go, with or without a capture and with no relay. */
-export async function measureCommits(bench: Bench, dataset: Dataset): Promise<Figures> {
+export async function measureCommits(bench: Bench<PostgresServer>, dataset: Dataset): Promise<Figures> {
   await using database = await copyOf(bench, dataset);
   const { client, url } = database;
   if (dataset.captured) await migrate(bench, url, routedCapture);
@@ -29,7 +31,7 @@ export async function measureCommits(bench: Bench, dataset: Dataset): Promise<Fi
   const each = bench.scaled(commitsOfEach);
   const events = clients * each;
   const pgbench = `${toolFolder('postgres')}/pgbench`;
-  const readDatabase = await bench.meterDatabase();
+  const readDatabase = await bench.server.meter();
   const output = await runProcess(pgbench, [
     '-n',
     '-M',

@@ -9,8 +9,8 @@ export interface Pair {
   readonly trial: string;
   readonly current: readonly Figures[];
   readonly other: readonly Figures[];
-  /** A field of the spec that the trial needs and the other build does not know, so that it did not run there. */
-  readonly unknownField?: string | undefined;
+  /** What the trial needs and the other build lacks, so that it did not run there. */
+  readonly lacks?: string | undefined;
 }
 
 export interface Comparison {
@@ -39,7 +39,7 @@ function summaryOf(runs: readonly Figures[], figure = ''): Summary | undefined {
 }
 
 export function compare(pair: Pair): Comparison[] {
-  if (pair.unknownField && pair.current.length > 0) return [{ pair, verdict: 'left out' }];
+  if (pair.lacks && pair.current.length > 0) return [{ pair, verdict: 'left out' }];
   if (pair.current.length === 0 || pair.other.length === 0) return [{ pair, verdict: 'failed' }];
   return Object.entries(compared).flatMap(([figure, { holds }]) => {
     const [current, other] = [summaryOf(pair.current, figure), summaryOf(pair.other, figure)];
@@ -71,7 +71,7 @@ export function comparisonTable(comparisons: readonly Comparison[], otherName: s
       return [
         `\`${pair.trial}\``,
         figure ? compared[figure].label : '',
-        pair.unknownField ? `has no \`${pair.unknownField}\`` : spread(pair.other, figure),
+        pair.lacks ? `has no ${pair.lacks}` : spread(pair.other, figure),
         spread(pair.current, figure),
         ratio === undefined ? '' : `${formatNumber(ratio)} ×`,
         isRegression(comparison) ? `**${verdict}**` : verdict,

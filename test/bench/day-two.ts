@@ -6,8 +6,9 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { startPostgres } from '../support/private-postgres.ts';
 import { runProcess, scratchFolder } from '../support/process.ts';
 import { repositoryRoot } from '../support/tools.ts';
-import { connect, postgresSettings } from './bench.ts';
 import { aggregateIdSql, eventBytes, payloadSql } from './events.ts';
+import { connect } from './postgres/connect.ts';
+import { postgresSettings } from './postgres/server.ts';
 
 const cases = {
   dead: () => deadLetters(100_000, 100_000),

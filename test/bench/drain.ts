@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { type Bench, connect, type Figures } from './bench.ts';
+import type { Bench, Figures } from './bench.ts';
 import { type Arrival, checkArrivals, rateOf } from './check.ts';
-import { copyOf, type Database, type Dataset, shapeOf, specOf } from './datasets.ts';
+import { copyOf, type Database } from './database.ts';
+import { type Dataset, shapeOf, specOf } from './datasets.ts';
 import type { Shape } from './events.ts';
+import { connect } from './postgres/connect.ts';
 import { type Subject, startRelay } from './relay.ts';
 import { createTopic, type Destination } from './topic.ts';
 
@@ -53,7 +55,7 @@ export async function measureDrain(bench: Bench, drain: Drain): Promise<Figures>
   const { shape, destination } = drain;
   const box = bench.full ? {} : (drain.box ?? {});
   const goal = Math.min(shape.events, box.events ? bench.scaled(box.events) : shape.events);
-  const readDatabase = await bench.meterDatabase();
+  const readDatabase = await bench.server.meter();
   const subjects = await drain.start();
   await awaitArrivals(subjects, destination.count, goal, box.seconds);
   const cpuSeconds = subjects.reduce((sum, subject) => sum + subject.cpuSeconds(), 0);
@@ -76,7 +78,7 @@ export async function measureDrain(bench: Bench, drain: Drain): Promise<Figures>
 
 /** Counts the rows that are marked from now on. */
 async function publishedFromNow(database: Database): Promise<() => Promise<number>> {
-  const { now } = (await database.client.query('SELECT now()::text')).rows[0];
+  const now = await database.now();
   return () => database.count(`status = 'PUBLISHED' AND published_at >= '${now}'`);
 }
 
@@ -112,7 +114,7 @@ export async function drainToKafka(
 export async function drainToMemory(
   bench: Bench,
   dataset: Dataset,
-  { replicas = 1, delayMs = 0 } = {},
+  { replicas = 1, delayMs = 0, box }: { replicas?: number; delayMs?: number; box?: Box } = {},
 ): Promise<Figures> {
   await using database = await copyOf(bench, dataset);
   await using stack = new AsyncDisposableStack();
@@ -141,6 +143,7 @@ export async function drainToMemory(
       read: async () =>
         files.flatMap((file): Arrival[] => JSON.parse(readFileSync(file, 'utf8'))).sort((a, b) => a.at - b.at),
     },
+    box,
     claimed: await publishedFromNow(database),
   });
   return figures;

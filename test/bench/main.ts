@@ -6,8 +6,11 @@ import { type Bench, type Figures, startBench } from './bench.ts';
 import { type Build, findBuild } from './builds.ts';
 import { formatNumber } from './chart.ts';
 import { compare, comparisonTable, isRegression, type Pair } from './comparison.ts';
-import { seed, specOf } from './datasets.ts';
+import { type Engine, engines } from './database.ts';
+import { specOf } from './datasets.ts';
 import { drainToKafka } from './drain.ts';
+import { startServer as mysql } from './mysql/server.ts';
+import { startServer as postgres } from './postgres/server.ts';
 import { unknownField } from './relay.ts';
 import { verdictTable, writeReport } from './report.ts';
 import { describeInvocation, readResults } from './results.ts';
@@ -21,7 +24,7 @@ const numeric = (valid: (value: number) => boolean, wanted: string) => (text: st
 
 function select(list: string): readonly Trial[] {
   const matches = (trial: Trial, word: string) =>
-    word === 'ours' ? trial.ours : [trial.name, ...trial.name.split('/')].includes(word);
+    word === 'ours' ? trial.ours : [trial.engine, trial.name, ...trial.name.split('/')].includes(word);
   const words = list.split(',');
   const unknown = words.find((word) => !trials.some((trial) => matches(trial, word)));
   if (unknown !== undefined) throw new InvalidArgumentError(`Nothing is named "${unknown}": see --help.`);
@@ -32,7 +35,7 @@ const program = new Command('node test/bench/main.ts')
   .description('Runs the relay beside Debezium and plain SQL. docs/performance.md has the method.')
   .option(
     '--only <names>',
-    'cases, subjects or case/subject pairs, with commas between; "ours" is every trial of the relay',
+    'cases, subjects or case/subject pairs, with commas between; "ours" is every trial of the relay, and "postgres" or "mysql" every trial on that database',
     select,
   )
   .option(
@@ -59,7 +62,7 @@ const program = new Command('node test/bench/main.ts')
   .option('--node-args <flags>', "for the relay's Node, with spaces between", (text) => text.split(' '))
   .option('--out <folder>', 'default: docs for 3 or more runs at scale 1 with default settings, else .cache/bench')
   .option('--render', 'measure nothing, and write the report again from performance.json')
-  .addHelpText('after', `\nTrials:\n${trials.map(({ name, title }) => `  ${name.padEnd(28)}${title}`).join('\n')}`)
+  .addHelpText('after', `\nTrials:\n${trials.map(({ name, title }) => `  ${name.padEnd(32)}${title}`).join('\n')}`)
   .parse();
 const options = program.opts();
 const chosen: readonly Trial[] = options.only ?? trials;
@@ -74,28 +77,30 @@ const show = (figures: Figures) =>
     .map(([name, value]) => `${name}=${formatNumber(value)}`)
     .join(' ');
 
-/** The relay's trials that the other build cannot run, each with the field of its spec that the build does not know. */
-async function leftOutOn(other?: Bench): Promise<Map<Trial, string>> {
-  const leftOut = new Map<Trial, string>();
-  for (const trial of chosen) {
-    const spec = specOf(trial.dataset);
-    const field = other && trial.ours && Object.keys(spec).length > 0 && (await unknownField(other, spec));
-    if (field) leftOut.set(trial, field);
-  }
-  return leftOut;
+/** What one of the relay's trials needs and this build does not have. */
+async function lackOf(build: Bench, { engine, dataset }: Trial): Promise<string | undefined> {
+  if (engine === 'mysql' && !existsSync(`${build.dist}/stores/mysql/index.js`)) return engines.mysql;
+  const spec = specOf(dataset);
+  const field = Object.keys(spec).length > 0 && (await unknownField(build, spec));
+  return field ? `\`${field}\`` : undefined;
 }
 
-async function prepare(bench: Bench, other: Bench | undefined, onBoth: readonly Trial[]): Promise<void> {
+async function prepare(
+  bench: Bench,
+  all: readonly Trial[],
+  other: Bench | undefined,
+  onBoth: readonly Trial[],
+): Promise<void> {
   say('seeding');
   // Two at a time, the largest first.
   const size = ({ dataset }: Trial) => dataset.events + (dataset.retained ?? 0);
   const distinct = (some: readonly Trial[]) => [...new Map(some.map((t) => [JSON.stringify(t.dataset), t])).values()];
   const queue = [
     ...(other ? distinct(onBoth).map((trial) => ({ on: other, trial })) : []),
-    ...distinct(chosen).map((trial) => ({ on: bench, trial })),
+    ...distinct(all).map((trial) => ({ on: bench, trial })),
   ].sort((a, b) => size(a.trial) - size(b.trial));
   const work = async () => {
-    for (let next = queue.pop(); next; next = queue.pop()) await seed(next.on, next.trial.dataset);
+    for (let next = queue.pop(); next; next = queue.pop()) await bench.server.seed(next.on, next.trial.dataset);
   };
   await Promise.all([work(), work()]);
   say('warming up the broker');
@@ -116,27 +121,31 @@ async function runOnce(trial: Trial, bench: Bench, runs: Figures[], label: strin
 }
 
 /** Every trial runs once before any runs again, so that a drift of the machine falls on all alike. */
-async function measure(against?: Build): Promise<Pair[]> {
+async function measure(engine: Engine, against?: Build): Promise<Pair[]> {
+  const all = chosen.filter((trial) => trial.engine === engine);
   const dist = resolve(options.dist);
   if (!existsSync(`${dist}/main.js`)) program.error(`There is no ${dist}/main.js. Run: npm run build`);
   const { scale, full, spec, nodeArgs } = options;
-  say('starting PostgreSQL and Kafka');
-  await using bench = await startBench({ dist, scale, full, spec, nodeArgs });
+  say(`starting ${engines[engine]} and Kafka`);
+  await using bench = await startBench({ postgres, mysql }[engine], { dist, scale, full, spec, nodeArgs });
   // The servers' data runs to gigabytes, so an interrupted run removes it too.
+  const interrupt = () => bench[Symbol.asyncDispose]().finally(() => process.exit(1));
   for (const signal of ['SIGINT', 'SIGTERM']) {
-    process.once(signal, () => bench[Symbol.asyncDispose]().finally(() => process.exit(1)));
+    process.once(signal, interrupt);
+    bench.atEnd(async () => void process.off(signal, interrupt));
   }
   const only = process.argv.join(' ').match(/ --only[ =]\S+/)?.[0] ?? '';
   const flags = `${only}${options.runs === 3 ? '' : ` --runs ${options.runs}`}${scale === 1 ? '' : ` --scale ${scale}`}${full ? ' --full' : ''}`;
-  const invocation = await describeInvocation(bench, `node test/bench/main.ts${flags}`);
+  const invocation = describeInvocation(bench, `node test/bench/main.ts${flags}`);
   const other = against && { ...bench, dist: against.dist };
-  const leftOut = await leftOutOn(other);
-  const onBoth = chosen.filter((trial) => trial.ours && !leftOut.has(trial));
-  await prepare(bench, other, onBoth);
+  const pairs = new Map<Trial, Pair & Record<'current' | 'other', Figures[]>>();
+  for (const trial of all) {
+    const lacks = other && trial.ours ? await lackOf(other, trial) : undefined;
+    pairs.set(trial, { trial: trial.name, current: [], other: [], lacks });
+  }
+  const onBoth = all.filter((trial) => trial.ours && !pairs.get(trial)?.lacks);
+  await prepare(bench, all, other, onBoth);
 
-  const pairs = new Map(
-    chosen.map((trial) => [trial, { trial: trial.name, current: [], other: [], unknownField: leftOut.get(trial) }]),
-  );
   for (let run = 1; run <= options.runs; run++) {
     for (const [trial, pair] of pairs) {
       const turns = [{ on: bench, runs: pair.current, label: trial.name }];
@@ -179,7 +188,11 @@ function buildToCompare(): Build | undefined {
 
 const against = buildToCompare();
 mkdirSync(folder, { recursive: true });
-const pairs = options.render ? [] : await measure(against);
+const pairs: Pair[] = [];
+// One database after the other, so that neither's server or workers stand beside the other's trials.
+for (const engine of new Set(options.render ? [] : chosen.map((trial) => trial.engine))) {
+  pairs.push(...(await measure(engine, against)));
+}
 writeReport(folder, results);
 console.log(verdictTable(judge(results).filter(({ verdict }) => verdict !== 'not measured')));
 say(`wrote ${folder}/performance.{json,md,svg}`);

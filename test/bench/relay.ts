@@ -60,8 +60,9 @@ export async function unknownField(bench: Bench, spec: object): Promise<string |
 
 /** The SQL with which this build makes its table. */
 export function schemaOf(bench: Bench): Promise<string> {
+  const args = [`${bench.dist}/main.js`, 'migrate', '--print', '-f', writeManifest(bench, 'unused')];
   return bench.shared(`schema of ${bench.dist}`, () =>
-    runProcess(process.execPath, [`${bench.dist}/main.js`, 'migrate', '--print', '-f', writeManifest(bench, 'unused')]),
+    runProcess(process.execPath, args, { env: { DATABASE_URL: bench.server.url } }),
   );
 }
 

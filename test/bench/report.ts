@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { formatNumber, type Panel, renderChart } from './chart.ts';
+import type { Engine } from './database.ts';
 import { table, writeSection } from './markdown.ts';
 import { overview } from './overview.ts';
 import { type Results, summaryOf, writeResults } from './results.ts';
@@ -20,14 +21,20 @@ export function verdictTable(verdicts: readonly Verdict[]): string {
 }
 
 /** The trials that have the figure `key`. The figures in `spread` also show their least and greatest run. */
-function figureTable(results: Results, key: string, columns: Record<string, string>, spread: string[]): string {
+function figureTable(
+  results: Results,
+  key: string,
+  columns: Record<string, string>,
+  spread: string[],
+  on: Engine = 'postgres',
+): string {
   const cell = (trial: string, figure: string): string => {
     const summary = summaryOf(results, trial, figure);
     if (!summary) return '';
     return spread.includes(figure) ? withSpread(summary) : formatNumber(summary.median);
   };
   const rows = trials
-    .filter(({ name }) => summaryOf(results, name, key))
+    .filter(({ name, engine }) => engine === on && summaryOf(results, name, key))
     .map(({ name, title }, index, all) => [
       all[index - 1]?.title === title ? '' : title,
       `\`${name}\``,
@@ -91,6 +98,7 @@ export function writeReport(folder: string, results: Results): void {
   const { cpuMicrosPerEvent: _, ...databaseCosts } = costs;
   const commits = { events: 'commits', commitMs: 'mean, ms', ...databaseCosts };
   const idle = { cpuPercent: 'together, % of a core', relayCpuPercent: 'relay', databaseCpuPercent: 'database' };
+  const logBytes = { walBytesPerEvent: 'redo and binary log, bytes/event' };
   const sections = {
     ...overview(results),
     setup: invocations(results),
@@ -100,6 +108,16 @@ export function writeReport(folder: string, results: Results): void {
     latency: figureTable(results, 'commitsPerSecond', steady, ['latencyP99Ms']),
     commits: figureTable(results, 'commitMs', commits, ['commitMs']),
     idle: figureTable(results, 'cpuPercent', idle, ['cpuPercent']),
+    mysql: [
+      figureTable(results, 'eventsPerSecond', { ...drains, ...logBytes }, ['eventsPerSecond'], 'mysql'),
+      figureTable(
+        results,
+        'commitsPerSecond',
+        { ...steady, peakRssMiB: 'peak MiB', ...logBytes },
+        ['latencyP99Ms'],
+        'mysql',
+      ),
+    ].join('\n\n'),
   };
   for (const [name, content] of Object.entries(sections)) writeSection(`${folder}/performance.md`, name, content);
 }

@@ -4,6 +4,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { connectVersion, debeziumVersion, javaVersion } from '../support/debezium/worker.ts';
 import { repositoryRoot } from '../support/tools.ts';
 import type { Bench, Figures } from './bench.ts';
+import { engines } from './database.ts';
 import { type Summary, summarise } from './statistics.ts';
 
 /** One invocation of the benchmark. */
@@ -21,12 +22,12 @@ export interface TrialResult extends Invocation {
 /** By trial name. */
 export type Results = Record<string, TrialResult>;
 
-export async function describeInvocation(bench: Bench, command: string): Promise<Invocation> {
+export function describeInvocation(bench: Bench, command: string): Invocation {
   const commit = execFileSync('git', ['describe', '--always', '--dirty'], { cwd: repositoryRoot, encoding: 'utf8' });
   const versions = [
     `outbox-relay ${commit.trim()}`,
     `Node ${process.versions.node}`,
-    `PostgreSQL ${(await bench.admin.query('SHOW server_version')).rows[0].server_version}`,
+    `${engines[bench.server.engine]} ${bench.server.version}`,
     `Kafka ${/Kafka version: (\S+)/.exec(bench.kafkaLog())?.[1]}`,
     `Debezium ${debeziumVersion} on Kafka Connect ${connectVersion}`,
   ];

@@ -1,8 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { startProcess } from '../support/process.ts';
 import type { Bench, Figures } from './bench.ts';
-import { copyOf, type Dataset, shapeOf } from './datasets.ts';
+import { type Dataset, shapeOf } from './datasets.ts';
 import { measureDrain } from './drain.ts';
+import { copyOf } from './postgres/database.ts';
+import type { PostgresServer } from './postgres/server.ts';
 import { type Subject, startRelay } from './relay.ts';
 import { receivers, serveHttp, topic } from './sinks/receivers.ts';
 import { createTopic } from './topic.ts';
@@ -14,7 +16,7 @@ const box = { seconds: 8 };
 const slowAnswerMs = 1000;
 const healthy = "status = 'PUBLISHED' AND event_type = 'order.placed'";
 
-export async function drainToSink(bench: Bench, dataset: Dataset, kind: SinkKind): Promise<Figures> {
+export async function drainToSink(bench: Bench<PostgresServer>, dataset: Dataset, kind: SinkKind): Promise<Figures> {
   await using database = await copyOf(bench, dataset);
   await using receiver = await receivers[kind](bench);
   await using stack = new AsyncDisposableStack();
@@ -59,7 +61,11 @@ export async function bareClient(bench: Bench, dataset: Dataset, kind: SinkKind)
 }
 
 /** The rate to Kafka, while as many other aggregates wait for an HTTP sink that is down or slow. */
-export async function drainBeside(bench: Bench, dataset: Dataset, trouble: 'down' | 'slow'): Promise<Figures> {
+export async function drainBeside(
+  bench: Bench<PostgresServer>,
+  dataset: Dataset,
+  trouble: 'down' | 'slow',
+): Promise<Figures> {
   await using database = await copyOf(bench, dataset);
   await database.client.query(`INSERT INTO outbox_event (aggregate_id, event_type, payload)
     SELECT md5(aggregate_id)::uuid::text, 'troubled', payload FROM outbox_event`);

@@ -1,31 +1,26 @@
 // The two baselines that are only SQL: one connection, batches of 1,000, no broker.
 import type { Bench, Figures } from './bench.ts';
 import { type Arrival, arrivalOf, checkArrivals, rateOf } from './check.ts';
-import { copyOf, type Dataset, shapeOf } from './datasets.ts';
+import { type Dataset, shapeOf } from './datasets.ts';
+import { copyOf, inFlight, settle } from './postgres/database.ts';
+import type { PostgresServer } from './postgres/server.ts';
 
 const batchSize = 1000;
-const inFlight = "status = 'IN_FLIGHT', next_attempt_at = now() + interval '60 seconds'";
-const settle = `UPDATE outbox_event SET status = 'PUBLISHED', attempt_count = attempt_count + 1, published_at = now()
-  WHERE event_id = ANY($1)`;
 
 /** The two writes that each event needs, with nothing to search for or read: the keys are known beforehand. */
 export async function ceiling(bench: Bench, dataset: Dataset): Promise<Figures> {
-  await using database = await copyOf(bench, dataset);
-  const { client } = database;
-  const { rows } = await client.query('SELECT event_id FROM outbox_event ORDER BY relay_seq');
-  // A scan of the table for each batch would be no ceiling.
-  await client.query('SET enable_seqscan = off');
-  const readDatabase = await bench.meterDatabase();
+  await using database = await bench.server.copyOf(bench, dataset);
+  const { keys, publish } = await database.bareUpdates();
+  const readDatabase = await bench.server.meter();
   const times: { at: number }[] = [];
-  for (let first = 0; first < rows.length; first += batchSize) {
-    const ids = rows.slice(first, first + batchSize).map((row) => row.event_id);
-    await client.query(`UPDATE outbox_event SET ${inFlight} WHERE event_id = ANY($1)`, [ids]);
-    await client.query(settle, [ids]);
-    times.push(...Array(ids.length).fill({ at: performance.now() }));
+  for (let first = 0; first < keys.length; first += batchSize) {
+    const batch = keys.slice(first, first + batchSize);
+    await publish(batch);
+    times.push(...Array(batch.length).fill({ at: performance.now() }));
   }
   const { cpuSeconds, walBytes } = await readDatabase();
   const events = await database.count("status = 'PUBLISHED'");
-  if (events !== rows.length) throw new Error(`the ceiling marked ${events} rows of ${rows.length}`);
+  if (events !== keys.length) throw new Error(`the ceiling marked ${events} rows of ${keys.length}`);
   return {
     events,
     eventsPerSecond: rateOf(times),
@@ -54,7 +49,7 @@ const referenceSeconds = 3;
 const queryCanceled = '57014';
 
 /** The usual polling query, which takes the rows that have no earlier unpublished sibling. */
-export async function reference(bench: Bench, dataset: Dataset): Promise<Figures> {
+export async function reference(bench: Bench<PostgresServer>, dataset: Dataset): Promise<Figures> {
   await using database = await copyOf(bench, dataset);
   const { client } = database;
   const shape = shapeOf(bench, dataset);

@@ -1,31 +1,27 @@
 // Trials with no backlog: a steady stream of commits, or none.
 import { setTimeout } from 'node:timers/promises';
-import { type Bench, connect, type Figures } from './bench.ts';
+import type { Bench, Figures } from './bench.ts';
 import { checkArrivals } from './check.ts';
-import { copyOf, type Database, type Dataset } from './datasets.ts';
+import { copyOf, type Database } from './database.ts';
+import type { Dataset } from './datasets.ts';
 import { awaitArrivals } from './drain.ts';
-import { aggregateId, eventBytes, payloadSql } from './events.ts';
+import { aggregateId, eventBytes } from './events.ts';
 import { type Subject, startRelay } from './relay.ts';
 import { percentile } from './statistics.ts';
 import { createTopic, type Topic } from './topic.ts';
 
-const eventsPerSecond = 1000;
-const warmUpEvents = 2000;
-const timedEvents = 6000;
+const commitRates = { postgres: 1000, mysql: 500 };
+const warmUpSeconds = 2;
+const timedSeconds = 6;
 const aggregates = 1000;
 // Divides `aggregates`, so that each aggregate has one writer.
 const writers = 10;
 
-const insert = "INSERT INTO outbox_event (aggregate_id, event_type, payload) VALUES ($1, 'order.placed', $2)";
-
 /** An application that commits one event a transaction. The payloads are made beforehand, off the clock. */
-async function openWriters(database: Database, total: number) {
-  const { rows } = await database.client.query(
-    `SELECT ${payloadSql('i', 'md5(i::text)::uuid', eventBytes)} AS payload FROM generate_series(0, $1::bigint - 1) i`,
-    [total],
-  );
-  const values = rows.map((row, n) => [aggregateId(n % aggregates), row.payload]);
-  const clients = await Promise.all(Array.from({ length: writers }, () => connect(database.url)));
+async function openWriters(bench: Bench, database: Database, total: number) {
+  const eventsPerSecond = commitRates[bench.server.engine];
+  const values = (await database.payloads(total)).map((payload, n) => [aggregateId(n % aggregates), payload] as const);
+  const clients = await Promise.all(Array.from({ length: writers }, () => database.openWriter()));
   const committedAt: number[] = Array(total);
   const insertMs: number[] = Array(total);
 
@@ -39,7 +35,7 @@ async function openWriters(database: Database, total: number) {
           const early = start + ((n - first) * 1000) / eventsPerSecond - performance.now();
           if (early > 0) await setTimeout(early);
           const sentAt = performance.now();
-          await client.query({ name: 'insert', text: insert, values: values[n] });
+          await client.insert(...values[n]);
           committedAt[n] = performance.now();
           insertMs[n] = performance.now() - sentAt;
         }
@@ -51,7 +47,7 @@ async function openWriters(database: Database, total: number) {
     write,
     committedAt,
     insertMs,
-    [Symbol.asyncDispose]: async () => void (await Promise.all(clients.map((client) => client.end()))),
+    [Symbol.asyncDispose]: async () => void (await Promise.all(clients.map((client) => client.close()))),
   };
 }
 
@@ -61,9 +57,10 @@ export async function measureSteady(
   database: Database,
   reader?: { subject: Subject; topic: Topic },
 ): Promise<Figures> {
-  const [first, timed] = [bench.scaled(warmUpEvents), bench.scaled(timedEvents)];
+  const eventsIn = (seconds: number) => bench.scaled(seconds * commitRates[bench.server.engine]);
+  const [first, timed] = [eventsIn(warmUpSeconds), eventsIn(timedSeconds)];
   const total = first + timed;
-  await using application = await openWriters(database, total);
+  await using application = await openWriters(bench, database, total);
   await using consumer = reader?.topic.follow();
   const arrived = (goal: number) =>
     reader && awaitArrivals([reader.subject], () => consumer?.arrivals.length ?? 0, goal);
@@ -73,7 +70,7 @@ export async function measureSteady(
   await arrived(1);
   await application.write(1, first);
   const cpuBefore = reader?.subject.cpuSeconds() ?? 0;
-  const readDatabase = await bench.meterDatabase();
+  const readDatabase = await bench.server.meter();
   const commitsPerSecond = await application.write(first, total);
   const { cpuSeconds, walBytes } = await readDatabase();
   const subjectCpu = (reader?.subject.cpuSeconds() ?? 0) - cpuBefore;
@@ -126,12 +123,12 @@ export async function idleRelay(bench: Bench, dataset: Dataset): Promise<Figures
   await using topic = await createTopic(bench);
   await using relay = await startRelay(bench, { databaseUrl: database.url, topic: topic.name });
   // One event opens the connections that a relay in service holds, and shows that this one works.
-  await using application = await openWriters(database, 1);
+  await using application = await openWriters(bench, database, 1);
   await application.write(0, 1);
   await awaitArrivals([relay], topic.count, 1);
   await setTimeout(settleMs);
 
-  const [start, cpuBefore, readDatabase] = [performance.now(), relay.cpuSeconds(), await bench.meterDatabase()];
+  const [start, cpuBefore, readDatabase] = [performance.now(), relay.cpuSeconds(), await bench.server.meter()];
   await setTimeout(bench.scaled(idleMs));
   const percent = (cpuSeconds: number) => (cpuSeconds * 100_000) / (performance.now() - start);
   const relayCpuPercent = percent(relay.cpuSeconds() - cpuBefore);

@@ -21,6 +21,12 @@ const under = (bound: number): Bound => ({ text: `under ${bound}`, holds: (value
 /** For events of 500 bytes, on every sink. */
 const memoryLimitMiB = 160;
 
+const mysqlBacklogs = {
+  'mysql-busy-10': '10 aggregates',
+  'mysql-dead-head': 'beside a DEAD head',
+  'mysql-backlog': 'ten times the backlog',
+};
+
 function verdictOf(what: string, value: number, unit: string, bound?: Bound): Verdict {
   const target = bound ? `${bound.text} ${unit}` : '';
   if (Number.isNaN(value)) return { what, target, unit, verdict: 'not measured' };
@@ -54,6 +60,8 @@ export function judge(results: Results): Verdict[] {
         (name) => summaryOf(results, name.includes('/') ? name : `${name}/relay`, 'peakRssMiB')?.max ?? Number.NaN,
       ),
     );
+  const toMysqlDebezium = (what: string, figure: typeof rate, name: string, setting: string, bound?: Bound) =>
+    ratio(`MySQL: ${what}`, figure(`mysql-${name}/relay`) / figure(`mysql-${name}/debezium-${setting}`), bound);
   const replicas = ratio(
     '20 ms sink: 3 replicas to 1',
     rate('slow-sink/20ms-3-replicas') / rate('slow-sink/20ms'),
@@ -132,6 +140,24 @@ export function judge(results: Results): Verdict[] {
     ratio('an old snapshot, to none', rate('snapshot/relay') / rate('small/relay')),
     ratio('the same over 10 aggregates', rate('snapshot-10/relay') / rate('small-10/relay')),
     ratio('stale statistics, to fresh', rate('stale/relay') / rate('small/relay')),
+    ratio(
+      'MySQL: drain with no broker, to the ceiling',
+      rate('mysql-drain/no-broker') / rate('mysql-drain/ceiling'),
+      atLeast(0.6),
+    ),
+    ...Object.entries(mysqlBacklogs).map(([name, what]) =>
+      ratio(`MySQL: ${what}, to our drain rate`, rate(`${name}/relay`) / rate('mysql-drain/relay'), atLeast(0.7)),
+    ),
+    toMysqlDebezium("p99 latency, to Debezium's", p99, 'latency', 'shipped', under(0.5)),
+    toMysqlDebezium("p99 latency, to Debezium's tuned further", p99, 'latency', 'tuned'),
+    verdictOf(
+      'MySQL: peak memory',
+      peak('mysql-drain', ...Object.keys(mysqlBacklogs), 'mysql-latency'),
+      'MiB',
+      atMost(memoryLimitMiB),
+    ),
+    toMysqlDebezium('drain, to Debezium', rate, 'drain', 'shipped'),
+    toMysqlDebezium('drain, to Debezium tuned further', rate, 'drain', 'tuned'),
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { Bench, Figures } from './bench.ts';
 import { measureCommits } from './commits.ts';
+import type { Engine } from './database.ts';
 import type { Dataset } from './datasets.ts';
 import { drainDebezium, steadyDebezium } from './debezium/trials.ts';
 import { drainToKafka, drainToMemory } from './drain.ts';
@@ -13,6 +14,7 @@ export interface Trial {
   readonly name: string;
   /** The case in words, for the report. */
   readonly title: string;
+  readonly engine: Engine;
   readonly dataset: Dataset;
   /** Whether the subject is the relay, and not something that it is compared with. */
   readonly ours: boolean;
@@ -25,6 +27,7 @@ const benchCase = (name: string, title: string, dataset: Dataset, subjects: Reco
   Object.entries(subjects).map(([subject, run]) => ({
     name: `${name}/${subject}`,
     title,
+    engine: name.startsWith('mysql-') ? 'mysql' : 'postgres',
     dataset,
     ours: !/^(debezium-.*|ceiling|reference|bare-client|no-reader|plain)$/.test(subject),
     run: (bench) => run(bench, dataset),
@@ -45,9 +48,18 @@ const debezium = (run: typeof drainDebezium): Record<string, Run> => ({
 
 export const small = { events: 100_000 };
 const smallBusy = { events: 100_000, aggregates: 10 };
+const besideDeadHead = { ...small, blocked: { aggregates: 1, waiting: 300_000 } };
 const empty = { events: 0 };
 const commits = "4 clients commit one row at a time to an application's table";
 const manyBlocked = { aggregates: 200_000, waiting: 200_000 };
+
+/** MySQL's trials are all boxed alike, so that they take about the same time however fast the relay is. */
+const mysqlBox = { events: small.events, seconds: 6 };
+const boxedRelay: Run = (bench, dataset) => drainToKafka(bench, dataset, { box: mysqlBox });
+const shippedAndTuned = (run: typeof drainDebezium): Record<string, Run> => {
+  const { 'debezium-batches': _, ...others } = debezium(run);
+  return others;
+};
 
 export const trials: readonly Trial[] = [
   benchCase(
@@ -74,12 +86,7 @@ export const trials: readonly Trial[] = [
     { events: 300_000, aggregates: 1 },
     { relay: relayFor(100_000), reference },
   ),
-  benchCase(
-    'dead-head',
-    '100,000 events beside 300,000 behind a DEAD head',
-    { ...small, blocked: { aggregates: 1, waiting: 300_000 } },
-    { relay, reference },
-  ),
+  benchCase('dead-head', '100,000 events beside 300,000 behind a DEAD head', besideDeadHead, { relay, reference }),
   benchCase(
     'blocked',
     '100,000 events beside 200,000 blocked aggregates',
@@ -142,4 +149,16 @@ export const trials: readonly Trial[] = [
     { ...empty, blocked: manyBlocked },
     { relay: idleRelay },
   ),
+  benchCase('mysql-drain', '100,000 events, each its own aggregate', small, {
+    relay: boxedRelay,
+    ...shippedAndTuned(drainDebezium),
+    'no-broker': (bench, dataset) => drainToMemory(bench, dataset, { box: mysqlBox }),
+    ceiling,
+  }),
+  benchCase('mysql-busy-10', '100,000 events over 10 aggregates', smallBusy, { relay: boxedRelay }),
+  benchCase('mysql-dead-head', '100,000 events beside 300,000 behind a DEAD head', besideDeadHead, {
+    relay: boxedRelay,
+  }),
+  benchCase('mysql-backlog', '1,000,000 events, each its own aggregate', { events: 1_000_000 }, { relay: boxedRelay }),
+  benchCase('mysql-latency', '500 commits a second', empty, { relay: steadyRelay, ...shippedAndTuned(steadyDebezium) }),
 ].flat();

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { arrivalOf, checkArrivals, rateOf } from '../bench/check.ts';
 import { compare, comparisonTable, isRegression } from '../bench/comparison.ts';
-import { aggregateId } from '../bench/events.ts';
+import { aggregateId, eventBytes, numberOf, payloadOf } from '../bench/events.ts';
 import { writeSection } from '../bench/markdown.ts';
 import { overview } from '../bench/overview.ts';
 import { percentile, summarise } from '../bench/statistics.ts';
@@ -76,7 +76,7 @@ test.for([
 });
 
 test('a trial that the other build cannot run is left out, unless it fails on this one', () => {
-  const pair = { trial: 't', current: runsOf('commitMs', 1), other: [], unknownField: 'spec.capture' };
+  const pair = { trial: 't', current: runsOf('commitMs', 1), other: [], lacks: '`spec.capture`' };
   expect(compare(pair).map((one) => [one.verdict, isRegression(one)])).toEqual([['left out', false]]);
   expect(comparisonTable(compare(pair), 'v1')).toContain('| has no `spec.capture` |');
   expect(compare({ ...pair, current: [] })).toMatchObject([{ verdict: 'failed' }]);
@@ -93,6 +93,39 @@ test.for([
     'captured/relay': { runs: runsOf('eventsPerSecond', rate) },
   });
   expect(verdicts.filter(({ what }) => what.includes('captured'))).toMatchObject([{ verdict }, { verdict }]);
+});
+
+test("MySQL's targets rest on MySQL's trials alone, and its memory limit on every run of them", () => {
+  const run = (eventsPerSecond, peakRssMiB = 100) => ({ eventsPerSecond, peakRssMiB });
+  const results = {
+    'drain/relay': { runs: [run(1, 900)] },
+    'mysql-drain/relay': { runs: [run(100)] },
+    'mysql-drain/no-broker': { runs: [run(120)] },
+    'mysql-drain/ceiling': { runs: [run(200)] },
+    'mysql-drain/debezium-shipped': { runs: [run(400, 900)] },
+    'mysql-busy-10/relay': { runs: [run(70)] },
+    'mysql-dead-head/relay': { runs: [run(69)] },
+    'mysql-backlog/relay': { runs: [run(80), run(80), run(80, 161)] },
+    'mysql-latency/relay': { runs: [{ latencyP99Ms: 50, peakRssMiB: 100 }] },
+    'mysql-latency/debezium-shipped': { runs: runsOf('latencyP99Ms', 100) },
+  };
+  expect(Object.keys(results).filter((name) => !trials.some((trial) => trial.name === name))).toEqual([]);
+  const measured = judge(results).filter(({ what, value }) => what.startsWith('MySQL') && value !== undefined);
+  expect(measured.map(({ what, value, verdict }) => [what, value, verdict])).toEqual([
+    ['MySQL: drain with no broker, to the ceiling', 0.6, 'met'],
+    ['MySQL: 10 aggregates, to our drain rate', 0.7, 'met'],
+    ['MySQL: beside a DEAD head, to our drain rate', 0.69, 'missed'],
+    ['MySQL: ten times the backlog, to our drain rate', 0.8, 'met'],
+    ["MySQL: p99 latency, to Debezium's", 0.5, 'missed'],
+    ['MySQL: peak memory', 161, 'missed'],
+    ['MySQL: drain, to Debezium', 0.25, 'no target'],
+  ]);
+});
+
+test.for([0, 9_999_999, -300_001])('the payload of event %d is JSON of the stated size, with its number', (n) => {
+  const payload = payloadOf(n, aggregateId(n));
+  expect(JSON.parse(payload)).toMatchObject({ n, orderId: aggregateId(n) });
+  expect([Buffer.byteLength(payload), numberOf(payload)]).toEqual([eventBytes, n]);
 });
 
 test("a comparison shows both builds' spread, database CPU and highest peak", () => {

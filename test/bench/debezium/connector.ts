@@ -1,7 +1,5 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Worker } from '../../support/debezium/worker.ts';
-import type { Bench } from '../bench.ts';
-import type { Database } from '../datasets.ts';
+import type { Database, LogMark } from '../database.ts';
 import type { Subject } from '../relay.ts';
 import { cpuSeconds, peakRssMiB } from '../usage.ts';
 
@@ -42,39 +40,36 @@ const router = {
   'transforms.contentType.value.literal': 'application/json',
 };
 
-export const publication = 'outbox';
-
-/** Streams the outbox from an existing slot to `topic`. Stopping it drops the slot. */
+/** Streams the outbox to `topic`, from a place in the log, as after an outage. */
 export async function startConnector(
-  bench: Bench,
   worker: Worker,
-  { setting, database, slot, topic }: { setting: Setting; database: Database; slot: string; topic: string },
+  { setting, database, mark, topic }: { setting: Setting; database: Database; mark: LogMark; topic: string },
 ): Promise<Subject> {
   const url = new URL(database.url);
-  const path = `/connectors/${slot}`;
+  const { name, offset } = mark;
+  const path = `/connectors/${name}`;
   const cpuBefore = cpuSeconds(worker.pid);
-  await worker.request('PUT', `${path}/config`, {
-    'connector.class': 'io.debezium.connector.postgresql.PostgresConnector',
+  const config = {
     'database.hostname': url.hostname,
     'database.port': url.port,
     'database.user': url.username,
     'database.password': url.password,
-    'database.dbname': database.name,
-    'topic.prefix': slot,
-    'plugin.name': 'pgoutput',
-    'slot.name': slot,
-    'publication.name': publication,
-    'table.include.list': 'public.outbox_event',
-    // The backlog is in the WAL, as after an outage.
-    'snapshot.mode': 'no_data',
+    'topic.prefix': name,
+    ...mark.settings,
     ...router,
     'transforms.outbox.route.topic.replacement': topic,
     ...settings[setting],
-  });
+  };
+  // Only a stopped connector can be given an offset.
+  await worker.request('POST', '/connectors', { name, config, initial_state: offset ? 'STOPPED' : 'RUNNING' });
+  if (offset) {
+    await worker.request('PATCH', `${path}/offsets`, { offsets: [{ partition: { server: name }, offset }] });
+    await worker.request('PUT', `${path}/resume`);
+  }
 
   let stopping: Promise<void> | undefined;
   const stop = () => {
-    stopping ??= worker.request('DELETE', path).then(() => dropSlot(bench, slot));
+    stopping ??= worker.request('DELETE', path).then(() => mark.release?.());
     return stopping;
   };
   return {
@@ -87,19 +82,4 @@ export async function startConnector(
     stop,
     [Symbol.asyncDispose]: stop,
   };
-}
-
-const objectInUse = '55006';
-
-async function dropSlot(bench: Bench, slot: string): Promise<void> {
-  for (let tries = 300; ; tries--) {
-    try {
-      await bench.admin.query('SELECT pg_drop_replication_slot($1)', [slot]);
-      return;
-    } catch (error) {
-      // The WAL sender outlives the connector for a moment.
-      if ((error as { code?: string }).code !== objectInUse || tries === 0) throw error;
-      await setTimeout(100);
-    }
-  }
 }

@@ -7,7 +7,7 @@
   <dependencies>
     <dependency>
       <groupId>io.debezium</groupId>
-      <artifactId>debezium-connector-postgres</artifactId>
+      <artifactId>debezium-connector-${connector}</artifactId>
       <version>${debezium.version}</version>
     </dependency>
   </dependencies>

@@ -14,14 +14,17 @@ const jvmOptions = [
   ['-XX:InitiatingHeapOccupancyPercent=35', '-XX:+ExplicitGCInvokesConcurrent', '-XX:MaxInlineLevel=15'],
 ].flat();
 
+type Connector = 'postgres' | 'mysql';
+
 export function javaVersion(): string | undefined {
   return /version "([^"]+)"/.exec(String(spawnSync('java', ['-version']).stderr))?.[1];
 }
 
-async function install(): Promise<string> {
+/** Each connector has a folder of its own, so that a worker loads no other. */
+async function install(connector: Connector): Promise<string> {
   if (!(Number.parseInt(javaVersion() ?? '', 10) >= 17)) useTools('java');
   const folder = `${repositoryRoot}.cache/debezium-${debeziumVersion}-${connectVersion}`;
-  if (existsSync(`${folder}/installed`)) return folder;
+  if (existsSync(`${folder}/${connector}.installed`)) return folder;
   if (spawnSync('mvn', ['--version']).status !== 0) useTools('maven');
   const copy = (pom: string, into: string, ...flags: string[]) =>
     runProcess('mvn', [
@@ -31,21 +34,31 @@ async function install(): Promise<string> {
       'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies',
     ]);
   await copy('connect', 'lib');
-  await copy('plugin', 'plugins/debezium', '-DexcludeGroupIds=org.apache.kafka,org.slf4j');
-  writeFileSync(`${folder}/installed`, '');
+  await copy(
+    'plugin',
+    `${connector}/debezium`,
+    `-Dconnector=${connector}`,
+    '-DexcludeGroupIds=org.apache.kafka,org.slf4j',
+  );
+  writeFileSync(`${folder}/${connector}.installed`, '');
   return folder;
 }
 
 export type Worker = Awaited<ReturnType<typeof startWorker>>;
 
 /** A standalone Kafka Connect worker with no connector yet. Its settings and offsets are kept beside `file`. */
-export async function startWorker(brokers: string, file: string, settings: object = {}) {
-  const folder = await install();
+export async function startWorker(
+  brokers: string,
+  file: string,
+  settings: object = {},
+  connector: Connector = 'postgres',
+) {
+  const folder = await install(connector);
   const url = `http://127.0.0.1:${await freePort()}`;
   const properties = {
     'bootstrap.servers': brokers,
     listeners: url,
-    'plugin.path': `${folder}/plugins`,
+    'plugin.path': `${folder}/${connector}`,
     'plugin.discovery': 'service_load',
     'offset.storage.file.filename': `${file}.offsets`,
     // The cheapest converter: the payload goes out as the text that it is.

@@ -1,0 +1,96 @@
+import type pg from 'pg';
+import type { Bench } from '../bench.ts';
+import { applicationTable } from '../capture.ts';
+import { type Dataset, rowsPerTransaction, shapeOf, specOf } from '../datasets.ts';
+import { aggregateIdSql, eventBytes, payloadSql, type Shape } from '../events.ts';
+import { migrate, schemaOf } from '../relay.ts';
+import { connect } from './connect.ts';
+import type { PostgresServer } from './server.ts';
+
+/** Inserts `count` rows. `columns` are SQL expressions of `i`, the row's number. */
+async function insert(client: pg.Client, count: number, columns: Record<string, string>): Promise<void> {
+  await insertInto('outbox_event', client, count, { event_type: "'order.placed'", ...columns });
+}
+
+async function insertInto(table: string, client: pg.Client, count: number, all: Record<string, string>): Promise<void> {
+  const text = `INSERT INTO ${table} (${Object.keys(all)})
+    SELECT ${Object.values(all)} FROM generate_series($1::bigint, $2::bigint) i`;
+  await client.query('SET synchronous_commit = off');
+  for (let first = 0; first < count; first += rowsPerTransaction) {
+    const end = Math.min(first + rowsPerTransaction, count);
+    if (end === count) await client.query('RESET synchronous_commit');
+    await client.query(text, [first, end - 1]);
+  }
+  // A VACUUM that runs before the commits and their statistics are flushed leaves autovacuum work for a later trial.
+  await client.query('RESET synchronous_commit; SELECT pg_stat_force_next_flush()');
+}
+
+/** `occurred_at` is distinct and in insertion order, which the reference query needs. */
+function eventColumns(n: string, aggregateIndex: string, bytes: number) {
+  const aggregate = aggregateIdSql(aggregateIndex);
+  const occurredAt = `now() + (i % ${rowsPerTransaction}) * interval '1 microsecond'`;
+  return { aggregate_id: aggregate, payload: payloadSql(n, aggregate, bytes), occurred_at: occurredAt };
+}
+
+export function insertEvents(client: pg.Client, shape: Shape, columns = {}): Promise<void> {
+  return insert(client, shape.events, { ...eventColumns('i', `i % ${shape.aggregates}`, shape.bytes), ...columns });
+}
+
+function insertCaptured(client: pg.Client, shape: Shape): Promise<void> {
+  const { aggregate_id, payload } = eventColumns('i', `i % ${shape.aggregates}`, shape.bytes);
+  return insertInto('outbox', client, shape.events, {
+    ...{ id: 'gen_random_uuid()', aggregatetype: "'order'", aggregateid: aggregate_id },
+    ...{ type: "'order.placed'", payload: `(${payload})::jsonb` },
+  });
+}
+
+/** Rows that must not be published have negative numbers, which the check refuses. */
+async function insertOthers(bench: Bench, client: pg.Client, { blocked, retained, hostile }: Dataset): Promise<void> {
+  if (retained) {
+    const count = bench.scaled(retained);
+    const at = `now() - interval '14 days' * (1 - i::float / ${count})`;
+    await insert(client, count, {
+      ...eventColumns('(-1 - i)', '-1 - i', eventBytes),
+      ...{ occurred_at: at, inserted_at: at, next_attempt_at: at, published_at: at },
+      ...{ status: "'PUBLISHED'", attempt_count: '1' },
+    });
+  }
+  if (hostile) {
+    const payloads = [
+      `'"' || repeat('x', 100000000) || '"'`,
+      "repeat('[', 8000000)",
+      `'[' || repeat('{},', 2600000) || '{}]'`,
+    ];
+    for (const payload of payloads) await insert(client, 3, { aggregate_id: 'gen_random_uuid()', payload });
+  }
+  if (blocked) {
+    const aggregates = bench.scaled(blocked.aggregates);
+    await insert(client, aggregates + bench.scaled(blocked.waiting), {
+      ...eventColumns('(-1 - i)', `-1 - i % ${aggregates}`, eventBytes),
+      status: `CASE WHEN i < ${aggregates} THEN 'DEAD' ELSE 'PENDING' END`,
+    });
+  }
+}
+
+/** Seeds a dataset once, as a template database, and gives its name. Builds share it if they make the same table. */
+export async function seed(bench: Bench<PostgresServer>, dataset: Dataset): Promise<string> {
+  return bench.shared(JSON.stringify([dataset, await schemaOf(bench)]), async () => {
+    const name = bench.uniqueName('template');
+    {
+      await using server = await connect(bench.server.urlOf('postgres'));
+      await server.query(`CREATE DATABASE ${name}`);
+    }
+    await using client = await connect(bench.server.urlOf(name));
+    if (dataset.captured) await client.query(applicationTable);
+    await migrate(bench, bench.server.urlOf(name), specOf(dataset));
+    await insertOthers(bench, client, dataset);
+    if (dataset.stale) {
+      await client.query('ALTER TABLE outbox_event SET (autovacuum_enabled = false)');
+      await client.query('VACUUM ANALYZE');
+    }
+    if (dataset.captured) await insertCaptured(client, shapeOf(bench, dataset));
+    else await insertEvents(client, shapeOf(bench, dataset), dataset.hostile ? { event_type: "'type-' || i" } : {});
+    if (!dataset.stale) await client.query('VACUUM ANALYZE');
+    return name;
+  });
+}
