@@ -4,7 +4,7 @@ import { errorNumberOf, explain } from './mysql-errors.ts';
 import { type Connection, mysql2Of, notATransaction, outsideTransaction, type Transaction } from './transaction.ts';
 
 const serverStatus = { inTransaction: 1, autocommit: 2 };
-const errors = { cannotBePrepared: 1295, noSuchSavepoint: 1305, transactionInProgress: 1568 };
+const errors = { cannotBePrepared: 1295, noSuchSavepoint: 1305 };
 
 /** mysql2 gives a pair of the rows and their fields. */
 export function adapt(tx: Connection): Transaction {
@@ -29,6 +29,11 @@ export async function writeInTransaction(
   }
   const tx = adapt(given);
   if (!(await (tx === given ? keepsSavepoint(tx) : saysSo(tx)))) throw outsideTransaction();
+  return run(tx, table, text, values);
+}
+
+/** For a statement that follows such a write. */
+export async function run(tx: Transaction, table: string, text: string, values: unknown[]): Promise<unknown> {
   try {
     return await tx.query(text, values);
   } catch (error) {
@@ -51,18 +56,12 @@ async function keepsSavepoint(tx: Transaction): Promise<boolean> {
   const failure = (await Promise.allSettled(answers)).find((answer) => answer.status === 'rejected');
   if (!failure) return true;
   const number = errorNumberOf(failure.reason);
+  if (number === errors.noSuchSavepoint) return false;
   // A probe has no values, so its error may pass as it is.
-  if (number !== errors.noSuchSavepoint && number !== errors.cannotBePrepared) throw failure.reason;
-  return refusesSetting(tx);
-}
-
-/** For a driver that prepares every statement, as Prisma's does. It comes second since an ORM may log its error. */
-async function refusesSetting(tx: Transaction): Promise<boolean> {
-  try {
-    await tx.query('SET TRANSACTION READ WRITE', []);
-    return false;
-  } catch (error) {
-    if (errorNumberOf(error) === errors.transactionInProgress) return true;
-    throw error;
-  }
+  if (number !== errors.cannotBePrepared) throw failure.reason;
+  // The other probes fail inside a transaction, and Prisma silently skips whatever is sent beside a failing statement.
+  throw new OutboxError(
+    'INVALID_OPTION',
+    "this driver prepares every statement, and MySQL cannot prepare a SAVEPOINT: give Prisma's adapter useTextProtocol: true, or use mysql2's query in place of execute",
+  );
 }

@@ -39,8 +39,7 @@ const recipes = {
     const errno = (error) => error.driverError.errno;
     return { db, adapt: (manager) => manager, transaction: (work) => db.transaction(work), errno };
   },
-  prisma: prisma({}),
-  'prisma with text': prisma({ useTextProtocol: true }),
+  prisma: prisma({ useTextProtocol: true }),
 };
 
 export function describeMysqlRecipes(project) {
@@ -77,6 +76,19 @@ export function describeMysqlRecipes(project) {
       expect([await record('old'), await record('OLD')]).toEqual(['new', 1062]);
     });
 
+    test('Prisma with prepared statements is told what to set, unless the server can prepare a savepoint', async () => {
+      const { load } = project();
+      const outbox = await createMysqlOutbox();
+      const { adapt, transaction } = await prisma({})(outbox, load);
+      const writer = load('outbox-relay-client').createOutbox({ dialect });
+      const appended = transaction((tx) => Promise.all([1, 2, 3].map(() => writer.append(adapt(tx), legacyEvent))));
+      const failure = await appended.then(() => '', String);
+      const [{ n, mariadb }] = await outbox.query(
+        "SELECT COUNT(*) AS n, VERSION() LIKE '%Maria%' AS mariadb FROM outbox_event",
+      );
+      expect([n, failure]).toEqual(mariadb ? [3, ''] : [0, expect.stringContaining('useTextProtocol: true')]);
+    });
+
     test.for(Object.keys(recipes))("%s writes in the caller's transaction alone, and dedupes", async (name) => {
       const { load } = project();
       const outbox = await createMysqlOutbox();
@@ -95,6 +107,11 @@ export function describeMysqlRecipes(project) {
       const deliver = () =>
         transaction((tx) => inbox.once(adapt(tx), 'k', () => writer.appendAllCanonical(adapt(tx), events)));
       expect((await Promise.all([1, 2, 3, 4, 5].map(deliver))).filter(Boolean)).toHaveLength(1);
+      const both = (tx) => Promise.all(['k', 'new'].map((key) => inbox.once(adapt(tx), key, () => {})));
+      expect([await transaction(both), await transaction(both)]).toEqual([
+        [false, true],
+        [false, false],
+      ]);
       const stored = 'SELECT envelope_bytes, CONCAT(occurred_at) AS at, COUNT(*) AS n FROM outbox_event GROUP BY 1, 2';
       expect(await outbox.query(stored)).toEqual([
         { envelope_bytes: envelope, at: '2026-06-11 09:30:00.123456', n: 1000 },

@@ -38,7 +38,6 @@ async function begin(settings = {}, url?) {
 
 /** Like an ORM, this shows only the rows. */
 const plain = (connection) => ({ query: async (text, values) => (await connection.query(text, values))[0] });
-const prepared = (connection) => ({ query: async (text, values) => (await connection.execute(text, values))[0] });
 
 const rowsOf = (aggregateId) =>
   outbox.query(
@@ -54,7 +53,7 @@ describe('an append', () => {
     const [kept, dropped, manual] = [await begin(), await begin(), await connect()];
     await manual.query('SET autocommit = 0');
     const ids = [];
-    for (const tx of [kept, kept.connection, plain(kept), prepared(kept), manual]) {
+    for (const tx of [kept, kept.connection, plain(kept), manual]) {
       ids.push(await writer.append(tx, event));
     }
     await writer.append(dropped.connection, event);
@@ -73,15 +72,7 @@ describe('an append', () => {
       await expect(writer.append(pool, event)).rejects.toThrow('a pool would write outside your transaction');
     }
     const takesCallbacks = { query: () => ({}) };
-    for (const tx of [
-      ended,
-      ended.connection,
-      plain(ended),
-      prepared(ended),
-      plain(outbox.pool),
-      takesCallbacks,
-      null,
-    ]) {
+    for (const tx of [ended, ended.connection, plain(ended), plain(outbox.pool), takesCallbacks, null]) {
       await expect(writer.append(tx, event)).rejects.toMatchObject(noTransaction);
       await expect(inbox.once(tx, 'refused', expect.unreachable)).rejects.toMatchObject(noTransaction);
     }
