@@ -48,7 +48,11 @@ export class Mysql extends Database {
   }
 
   async connectWriter(): Promise<Writer> {
-    return writerOn(await this.primary.connect('app', 'outbox'), this.mapping !== undefined);
+    const connection = await this.primary.connect('app', 'outbox');
+    // A demotion waits for a writer that waits for an aggregate, and holds up the writer that has it. The server sees
+    // no deadlock in that.
+    await connection.query('SET innodb_lock_wait_timeout = 2');
+    return writerOn(connection, this.mapping !== undefined);
   }
 
   async connectAdministrator(): Promise<Connection> {
