@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { connectTo, createMysqlDatabase, sharedMysql } from '../../support/mysql/outbox.ts';
 import { startMysql } from '../../support/mysql/private-server.ts';
 import { until } from '../../support/until.ts';
@@ -145,14 +145,21 @@ test('the printed script says that it leaves the capture out, and the check fail
   await expect(migrator.check()).rejects.toThrow(/not installed.*migrations: Managed/);
 });
 
+test('MySQL 5.7, which its triggers can crash, is refused before anything changes', async () => {
+  const server = await startMysql({ version: '5.7' });
+  onTestFinished(() => server.close());
+  const db = await createMysqlDatabase({ server: server.url });
+  await db.query(plainTable);
+  await expect((await capturing(db)).migrate()).rejects.toThrow(/needs MySQL 8.0 or MariaDB/);
+  expect(await tablesOf(db)).toEqual(['app']);
+});
+
 describe('on a server of its own', () => {
   let server: Awaited<ReturnType<typeof startMysql>>;
   beforeAll(async () => {
     const shared = await connectTo(sharedMysql());
     const [{ text }] = await shared.rows('SELECT VERSION() AS text').finally(() => shared.end());
-    const version = /mariadb/i.test(text)
-      ? 'mariadb'
-      : (['5.7', '8.0', '9'].find((each) => text.startsWith(each)) ?? '8.4');
+    const version = /mariadb/i.test(text) ? 'mariadb' : (['8.0', '9'].find((each) => text.startsWith(each)) ?? '8.4');
     server = await startMysql({ version, settings: { 'max-allowed-packet': '1M' } });
   });
   afterAll(() => server?.close());

@@ -67,6 +67,12 @@ export async function checkCapture(
       `${names.table} is still filled from ${sourceName(names, left.source)}, but the resource has no capture. Put spec.capture back or, to stop copying new rows, run outbox-relay migrate --remove-capture`,
     );
   }
+  // MySQL 5.7.20 has a segmentation fault in a generated column, at an insert after two triggers have shared its table.
+  if (!session.flavour.mariadb && session.flavour.version < 80000) {
+    refuse(
+      "a capture needs MySQL 8.0 or MariaDB, since its triggers can crash MySQL 5.7. Upgrade the server, or leave spec.capture out and write to the relay's table",
+    );
+  }
   const installed = await readInstalled(session, names);
   const isSame = installed?.plan !== undefined && mappingHash(installed.plan.capture) === mappingHash(capture);
   const changes = !isSame || installed.cleanup !== capture.cleanup || installed.backfilling;

@@ -92,13 +92,12 @@ export async function cleanupProblem(client: Queryable, names: Names): Promise<s
  * server might end a deadlock at the application's cost.
  */
 async function deleteRows(database: Database, names: Names, { source, key, says }: Target, copies: readonly Copy[]) {
-  const { skipLocked } = await database.flavour();
   const rows = copies.flatMap(({ seq, sourceKey, print, confirmed }) => {
     const cells = `${sourceKey}`.split(',').map((hex) => Buffer.from(hex, 'hex'));
     if (!confirmed || !sourceKey || !print || cells.length !== key.length) return [];
     const where = key.map((column, index) => hasCell(column, cells[index] as Buffer)).join(' AND ');
-    const lock = `SELECT ${skipLocked ? '' : '/*+ MAX_EXECUTION_TIME(250) */'} ${says(bytes(print))} AS same FROM ${source} r
-      WHERE ${where} FOR UPDATE${skipLocked ? ' NOWAIT' : ''}`;
+    const lock = `SELECT ${says(bytes(print))} AS same FROM ${source} r
+      WHERE ${where} FOR UPDATE NOWAIT`;
     // A key may have been used again, for a row that says the same. Its copy was committed with it.
     const later = `SELECT 1 FROM ${names.table} FORCE INDEX (relay_source)
       WHERE source_key = ${bytes(sourceKey)} AND relay_seq > ${seq} LIMIT 1`;
@@ -121,7 +120,7 @@ async function deleteRows(database: Database, names: Names, { source, key, says 
 /** A trigger can raise any message, so none of the server's is passed on. */
 function causeOf(number: number): string {
   if (number === 1451 || number === 1217) return 'a foreign key still refers to them';
-  if ([1205, 1213, 1317, 3024, 3572].includes(number)) return 'another transaction keeps them locked';
+  if ([1205, 1213, 3572].includes(number)) return 'another transaction keeps them locked';
   return `a trigger or a constraint refuses the delete (error ${number})`;
 }
 

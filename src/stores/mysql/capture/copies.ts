@@ -18,7 +18,6 @@ export const keptTable = (kept: string): string => `CREATE TABLE IF NOT EXISTS $
 /** The `unmapped` of a kept row that has not been tried again. */
 const untried = "'new'";
 
-/** MySQL 5.7 has no defaults for these. */
 const stamps = ({ eventId, written }: Scope, { origin }: Mapping): Values => ({
   event_id: eventId,
   inserted_at: written,

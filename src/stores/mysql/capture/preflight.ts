@@ -83,7 +83,7 @@ export async function examine(session: Session, names: Names, capture: CaptureSp
 
   const { plan, faults } = planOf(capture, sight, installed?.plan);
   const odd = sight.columns.find((column) => column.name.includes('`') && /\P{ASCII}/u.test(column.name));
-  if (odd && !session.flavour.mariadb && session.flavour.version >= 80000) {
+  if (odd && !session.flavour.mariadb) {
     faults.push(
       `MySQL cannot store a trigger that names ${quote(odd.name)}, which has a backtick and is not ASCII: rename it`,
     );
