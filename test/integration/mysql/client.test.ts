@@ -247,7 +247,9 @@ describe('the inbox', () => {
 
   test('leaves no key of a failed effect, even if the caller commits', async () => {
     const tx = await begin();
-    await expect(inbox.once(tx.connection, 'failed', () => tx.query('SELECT absent'))).rejects.toThrow('absent');
+    await expect(inbox.once(tx.connection, 'failed', () => tx.query('SELECT absent'))).rejects.toMatchObject({
+      errno: 1054,
+    });
     await tx.commit();
     expect(await deliver('failed')).toBe(true);
   });
