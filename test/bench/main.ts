@@ -104,7 +104,7 @@ async function prepare(
   };
   await Promise.all([work(), work()]);
   say('warming up the broker');
-  await drainToKafka(bench, small);
+  await drainToKafka(bench, small, { box: { seconds: 10 } });
 }
 
 /** Adds to `runs`. A trial that lost or reordered an event has no figure, whatever its other runs gave. */
