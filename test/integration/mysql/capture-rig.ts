@@ -73,7 +73,10 @@ export async function capturing(db, capture = {}, { name = 'orders', url = db.ur
     cleanUp: async () => (await asRelay()).cleanUp(),
     heldFrom: async () => (await db.query(`SELECT ${(await asRelay()).heldFrom} AS seq`))[0].seq,
     async mend() {
-      for await (const _ of mendKeptRows(relayPool(), namesOf((await resource()).spec.database), 'untried'));
+      const tried = [];
+      for await (const some of mendKeptRows(relayPool(), namesOf((await resource()).spec.database), 'untried'))
+        tried.push(...some);
+      return tried;
     },
     /** Marks copies as a relay does that has sent them. */
     publish: (where = 'TRUE') =>

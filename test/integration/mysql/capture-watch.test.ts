@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { add, captured, plainTable, triggersOf } from './capture-rig.ts';
+import { add, captured, numbers, plainTable, triggersOf } from './capture-rig.ts';
 
 const healthy = { faults: [], gaps: [] };
 const problemsOf = async (outbox) => (await outbox.watch()).faults.map(({ problem }) => problem).join('\n');
@@ -134,4 +134,13 @@ test('while a new mapping has not reached the kept rows, later rows wait', async
   const held = [];
   await outbox.install(async (sql) => sql.startsWith('DROP TRIGGER') && held.push(await outbox.heldFrom()));
   expect([held, await outbox.heldFrom(), await rows(outbox)]).toEqual([[1], null, ['PENDING a {}']]);
+});
+
+test('two that mend at once take each row once, and report none as DEAD', async () => {
+  const outbox = await captured(plainTable);
+  await rename(outbox, 'aggregate_id', 'owner');
+  await outbox.query(`INSERT INTO app SELECT NULL, 'a', 'placed', n FROM ${numbers(60)}`);
+  await rename(outbox, 'owner', 'aggregate_id');
+  const tried = (await Promise.all([outbox.mend(), outbox.mend()])).flat();
+  expect(tried.map(({ cause }) => cause)).toEqual(Array(60).fill(null));
 });

@@ -1,8 +1,11 @@
 import { isDenied } from '../assumptions/catalog.ts';
+import type { Names } from '../names.ts';
 import type { Queryable } from '../server.ts';
+import { literal } from '../sql.ts';
 import { blob, type Column, cellIn, hasCell } from './cells.ts';
 import { keptColumns } from './copies.ts';
 import type { Sight } from './look.ts';
+import { captureNamesOf } from './names.ts';
 import { named } from './plan.ts';
 
 /** A row of the side table. `short` is its cell, if that is short enough to look a row up by. */
@@ -82,5 +85,23 @@ export async function recoverCell(
   } catch (error) {
     if (isDenied(error)) return 'denied';
     throw error;
+  }
+}
+
+/** Deletes the cells of kept rows that were skipped, and have since been reaped. */
+export async function forgetCells(client: Queryable, names: Names): Promise<void> {
+  const { kept } = captureNamesOf(names);
+  for (let after = blob(''); ; ) {
+    const page = await client.query<{ id: Buffer }>(
+      `SELECT DISTINCT event_id AS id FROM ${kept} WHERE event_id > ${after} ORDER BY event_id LIMIT 1000`,
+    );
+    if (page.length === 0) return;
+    const ids = page.map(({ id }) => `${id}`);
+    const left = await client.query<{ id: string }>(
+      `SELECT event_id AS id FROM ${names.table} WHERE event_id IN (${ids.map(literal)}) AND unmapped IS NOT NULL`,
+    );
+    const gone = ids.filter((id) => !left.some((row) => row.id === id));
+    if (gone.length > 0) await client.change(`DELETE FROM ${kept} WHERE event_id IN (${gone.map(blob)})`);
+    after = blob(`${ids.at(-1)}`);
   }
 }

@@ -3,7 +3,7 @@ import type { Tried } from '../../common/capture.ts';
 import { errorNumber } from '../errors.ts';
 import type { Names } from '../names.ts';
 import type { Queryable } from '../server.ts';
-import { literal, microsOf, now, type Seq, timeOf } from '../sql.ts';
+import { among, chunksOf, literal, microsOf, now, type Seq, timeOf } from '../sql.ts';
 import { blob, type Column, holdsBytes } from './cells.ts';
 import { conditionFault } from './conditions.ts';
 import { keptRows } from './held.ts';
@@ -15,6 +15,12 @@ import { isVital, named, type Plan, usesOf } from './plan.ts';
 import { json, readInstalled } from './record.ts';
 
 const batchSize = 2000;
+const rowsPerTransaction = 50;
+
+/** A pool gives the work a connection, and a session is its own. */
+interface Transacting {
+  transaction<T>(work: (transaction?: Queryable) => Promise<T>): Promise<T>;
+}
 
 /** The server raises an error for JSON that is nested too deeply, even when it is only asked whether that is valid. */
 export const isAboutJson = (error: unknown): boolean => [3140, 3141, 3146, 3157].includes(errorNumber(error) ?? 0);
@@ -40,7 +46,7 @@ interface Kept {
  * is now. Each keeps its key and its place.
  */
 export async function* mendKeptRows(
-  client: Queryable,
+  client: Queryable & Transacting,
   names: Names,
   which: 'all' | 'untried',
 ): AsyncGenerator<Tried[]> {
@@ -60,9 +66,9 @@ export async function* mendKeptRows(
          ${which === 'all' ? '' : `AND unmapped <> '${attempt}'`} ${after} AND relay_seq <= ${last?.seq}
          ORDER BY relay_seq LIMIT ${batchSize}`,
       );
-      const tried: Tried[] = [];
-      for (const row of rows) tried.push({ id: row.id, cause: await mendRow(setting, row) });
-      yield tried;
+      for (const some of chunksOf(rows, rowsPerTransaction)) {
+        yield await client.transaction((transaction = client) => mendRows({ ...setting, client: transaction }, some));
+      }
       if (rows.length < batchSize) break;
       after = `AND relay_seq > ${rows.at(-1)?.seq}`;
     }
@@ -74,6 +80,20 @@ export async function* mendKeptRows(
        WHERE CAST(watched AS BINARY) = ${blob(installed.watchedText)} AND plan = ${json(plan)}`,
     );
   }
+}
+
+/** A migration and a relay may mend at once. The second finds that the rows are no longer kept, and their cells gone. */
+async function mendRows(setting: Setting, rows: readonly Kept[]): Promise<Tried[]> {
+  const seqs = rows.map(({ seq }) => seq);
+  const locked = await setting.client.query<{ id: string }>(
+    `SELECT event_id AS id FROM ${setting.names.table} FORCE INDEX (PRIMARY)
+     WHERE ${among('relay_seq', seqs)} AND status = 'DEAD' AND unmapped IS NOT NULL FOR UPDATE`,
+  );
+  const tried: Tried[] = [];
+  for (const row of rows) {
+    if (locked.some(({ id }) => id === row.id)) tried.push({ id: row.id, cause: await mendRow(setting, row) });
+  }
+  return tried;
 }
 
 /** SQL for the cell that a column of the plan had in a kept row, or undefined if that cannot be known. */
@@ -157,22 +177,4 @@ async function mendRow(setting: Setting, { id, seq, written }: Kept): Promise<st
   const [left] = await client.query(`SELECT 1 FROM ${names.table} WHERE relay_seq = ${seq} AND unmapped IS NOT NULL`);
   if (!left) await client.change(`DELETE FROM ${kept} WHERE event_id = ${blob(id)}`);
   return null;
-}
-
-/** Deletes the cells of kept rows that were skipped, and have since been reaped. */
-export async function forgetCells(client: Queryable, names: Names): Promise<void> {
-  const { kept } = captureNamesOf(names);
-  for (let after = blob(''); ; ) {
-    const page = await client.query<{ id: Buffer }>(
-      `SELECT DISTINCT event_id AS id FROM ${kept} WHERE event_id > ${after} ORDER BY event_id LIMIT ${batchSize}`,
-    );
-    if (page.length === 0) return;
-    const ids = page.map(({ id }) => `${id}`);
-    const left = await client.query<{ id: string }>(
-      `SELECT event_id AS id FROM ${names.table} WHERE event_id IN (${ids.map(literal)}) AND unmapped IS NOT NULL`,
-    );
-    const gone = ids.filter((id) => !left.some((row) => row.id === id));
-    if (gone.length > 0) await client.change(`DELETE FROM ${kept} WHERE event_id IN (${gone.map(blob)})`);
-    after = blob(`${ids.at(-1)}`);
-  }
 }

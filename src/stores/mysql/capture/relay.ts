@@ -7,7 +7,8 @@ import { namesOf } from '../names.ts';
 import type { Database } from '../server.ts';
 import { cleanUp, isOwed } from './cleanup.ts';
 import { heldFrom } from './held.ts';
-import { forgetCells, mendKeptRows } from './mend.ts';
+import { forgetCells } from './kept-cells.ts';
+import { mendKeptRows } from './mend.ts';
 
 /** What a store needs of the capture that fills its table. */
 export interface Capture {
