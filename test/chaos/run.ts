@@ -12,7 +12,7 @@ import { type Trend, trendsOf } from './checker/growth.ts';
 import { Inbox } from './checker/inbox.ts';
 import type { Span, Transition } from './checker/records.ts';
 import { falseGaps } from './faults/capture.ts';
-import { backlog, type Fault, type World } from './faults/fault.ts';
+import type { Fault, World } from './faults/fault.ts';
 import { seeded } from './random.ts';
 import { Mapping } from './rig/application.ts';
 import { build, type Patch } from './rig/build.ts';
@@ -37,7 +37,7 @@ export const sinks = {
  */
 export const databases = {
   postgres: { Kind: Postgres, secondsPerFault: 4.5, events: 1_000_000, faults: 200 },
-  mysql: { Kind: Mysql, secondsPerFault: 5, events: 500_000, faults: 100 },
+  mysql: { Kind: Mysql, secondsPerFault: 5.5, events: 500_000, faults: 100 },
 };
 
 export interface Plan {
@@ -197,14 +197,16 @@ async function play(world: World, round: Round, number: number, seed: number) {
 }
 
 /** Waits until what has been written by now, and a little more, is marked PUBLISHED. The checker does not rely on it. */
-async function recovered(world: World): Promise<boolean> {
+async function recovered({ database, relays, writers }: World): Promise<boolean> {
   await sleep(300);
-  const upTo = world.writers.ledger.length;
+  // To count a long backlog this often would slow the server that is working it off.
+  const oneWaiting = `(SELECT 1 FROM outbox_event
+    WHERE status <> 'PUBLISHED' AND ${database.sql.number} < ${writers.ledger.length} LIMIT 1) waiting`;
   const broken = async () =>
-    world.relays.crashes.length > 0 || (await world.database.count("outbox_event WHERE status = 'DEAD'"));
+    relays.crashes.length > 0 || (await database.count(`outbox_event WHERE ${database.sql.isDead}`));
   const verdict = await within(
     stuckAfterMs,
-    async () => ((await backlog(world, upTo)) === 0 ? 'flowing' : (await broken()) && 'broken'),
+    async () => ((await database.count(oneWaiting)) === 0 ? 'flowing' : (await broken()) && 'broken'),
     250,
   );
   return verdict === 'flowing';

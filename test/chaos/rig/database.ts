@@ -63,6 +63,8 @@ export abstract class Database {
   abstract readonly sql: {
     /** The number of a row's event in the ledger. */
     readonly number: string;
+    /** Whether a row is DEAD, in a form that an index answers. */
+    readonly isDead: string;
     /** The version of the mapping that a copy met. */
     readonly mappingMet: string;
     /** What to count for the relays' sessions, and for those of them that wait for a table. */

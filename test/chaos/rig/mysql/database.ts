@@ -20,6 +20,7 @@ export class Mysql extends Database {
   readonly tooManyConnections = 'Too many connections';
   readonly sql = {
     number: numberIn(this.idColumn),
+    isDead: 'relay_stage = 1',
     mappingMet: "headers ->> '$.mapping'",
     relaySessions,
     relaysLockedOut: `${relaySessions} AND state = 'Waiting for table metadata lock'`,

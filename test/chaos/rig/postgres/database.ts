@@ -47,6 +47,7 @@ export class Postgres extends Database {
   readonly tooManyConnections = 'C53300';
   readonly sql = {
     number: `substr(${this.idColumn}, 4)::integer`,
+    isDead: "status = 'DEAD'",
     mappingMet: "headers ->> 'mapping'",
     relaySessions,
     relaysLockedOut: `${relaySessions} AND wait_event_type = 'Lock'`,
