@@ -53,8 +53,9 @@ const empty = { events: 0 };
 const commits = "4 clients commit one row at a time to an application's table";
 const manyBlocked = { aggregates: 200_000, waiting: 200_000 };
 
+const mysqlWide = { events: 60_000 };
 /** MySQL's trials are all boxed alike, so that they take about the same time however fast the relay is. */
-const mysqlBox = { events: small.events, seconds: 6 };
+const mysqlBox = { ...mysqlWide, seconds: 6 };
 const boxedRelay: Run = (bench, dataset) => drainToKafka(bench, dataset, { box: mysqlBox });
 const shippedAndTuned = (run: typeof drainDebezium): Record<string, Run> => {
   const { 'debezium-batches': _, ...others } = debezium(run);
@@ -149,16 +150,26 @@ export const trials: readonly Trial[] = [
     { ...empty, blocked: manyBlocked },
     { relay: idleRelay },
   ),
-  benchCase('mysql-drain', '100,000 events, each its own aggregate', small, {
+  benchCase('mysql-drain', '60,000 events, each its own aggregate', mysqlWide, {
     relay: boxedRelay,
     ...shippedAndTuned(drainDebezium),
     'no-broker': (bench, dataset) => drainToMemory(bench, dataset, { box: mysqlBox }),
     ceiling,
   }),
-  benchCase('mysql-busy-10', '100,000 events over 10 aggregates', smallBusy, { relay: boxedRelay }),
-  benchCase('mysql-dead-head', '100,000 events beside 300,000 behind a DEAD head', besideDeadHead, {
-    relay: boxedRelay,
-  }),
-  benchCase('mysql-backlog', '1,000,000 events, each its own aggregate', { events: 1_000_000 }, { relay: boxedRelay }),
+  benchCase(
+    'mysql-busy-10',
+    '60,000 events over 10 aggregates',
+    { ...mysqlWide, aggregates: 10 },
+    { relay: boxedRelay },
+  ),
+  benchCase(
+    'mysql-dead-head',
+    '60,000 events beside 300,000 behind a DEAD head',
+    { ...besideDeadHead, ...mysqlWide },
+    {
+      relay: boxedRelay,
+    },
+  ),
+  benchCase('mysql-backlog', '600,000 events, each its own aggregate', { events: 600_000 }, { relay: boxedRelay }),
   benchCase('mysql-latency', '500 commits a second', empty, { relay: steadyRelay, ...shippedAndTuned(steadyDebezium) }),
 ].flat();
