@@ -40,7 +40,9 @@ export async function startMysql({ version = '8.4', settings = {}, files = {} }:
     log: () => process?.log() ?? '',
     async start() {
       const env = { PATH: `${bin}:${globalThis.process.env.PATH}` };
-      process = startProcess(`${repositoryRoot}hack/lib/mysql`, [folder.path, '127.0.0.1', `${port}`, ...flags], { env });
+      process = startProcess(`${repositoryRoot}hack/lib/mysql`, [folder.path, '127.0.0.1', `${port}`, ...flags], {
+        env,
+      });
       await process.ready(async () => {
         await (await mysql.createConnection({ socketPath: `${folder.path}/socket`, user: 'admin', password })).end();
         return true;
