@@ -319,6 +319,8 @@ export const rules: readonly Rule[] = [
     'greatest(published_at, skipped_at), occurred_at', 'occurred_at', conformance('age counts')),
   postgres('the reaper rests beside a replay', 'store/reap',
     '(SELECT permitted FROM permit) AND ', '', conformance('holds an aggregate back')),
+  postgres('a replay voids the claim of an orphan', 'admin/replay',
+    'await voidOrphanedClaims(admin, aggregates);', '', conformance('records it late')),
   postgres('a replay heeds how far the reaper has come', 'admin/replay-plan',
     'passed = `whole_at', 'passed = `false AND whole_at', conformance('reaped ahead')),
   postgres('a replay goes by the claim, since outcomes are recorded in any order', 'admin/replay-plan',

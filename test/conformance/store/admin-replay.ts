@@ -13,7 +13,7 @@ const pending = async (outbox) => (await outbox.rows()).filter(({ status }) => s
 const queued = async (outbox) => idsOf(await pending(outbox));
 const heldBack = async (outbox) => idsOf((await pending(outbox)).filter((row) => row.next_attempt_at > Date.now()));
 
-export default function replayCases({ createOutbox }: Harness) {
+export default function replayCases({ createOutbox, newToken }: Harness) {
   test('queues the whole suffix again, and leaves out what no relay confirmed', async () => {
     const outbox = await createOutbox();
     await outbox.add('a1 b1', confirmed);
@@ -192,6 +192,19 @@ export default function replayCases({ createOutbox }: Harness) {
     await outbox.update('a4', confirmed);
     expect(await replaying).toMatchObject({ tally: { events: 4, aggregates: 1 } });
     expect([await queued(outbox), await heldBack(outbox)]).toEqual(['a1 a2 a3 a4', '']);
+  });
+
+  test('an orphan is sent again behind the replayed events, though its relay records it late', async () => {
+    const { outbox, replaying } = await overtakenReplay();
+    const token = newToken();
+    await outbox.update('a4', { claim_token: token, next_attempt_at: ago(1000) });
+    await replaying;
+    const store = await outbox.openStore();
+    await store.holdLease(60_000);
+    const unmatched = await store.settle(token, [{ status: 'PUBLISHED', eventId: 'a4' }]);
+    const { runs } = await store.claim([request('a')], 1e6);
+    expect(runs[0].rows.map(({ eventId }) => eventId)).toEqual(['a1', 'a2', 'a3', 'a4']);
+    expect(unmatched).toEqual(['a4']);
   });
 
   test('after an abort the aggregate stays held back, and the next replay finishes it', async () => {

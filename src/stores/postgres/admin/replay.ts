@@ -65,6 +65,7 @@ export async function replaySuffixes(
     if (busy.length === 0) break;
   }
 
+  await voidOrphanedClaims(admin, aggregates);
   events += await requeue(admin, values, 'now()');
   await followIndexes(admin, true);
   // As a plain join, the planner would expect one held row, and compare each with every aggregate.
@@ -119,6 +120,25 @@ async function holdBack(admin: Admin, values: unknown[]): Promise<void> {
          ORDER BY ${orderOf(admin, 'e')} LIMIT 1
        ) first))`,
     values,
+  );
+}
+
+/** It is of version 8, as the table demands. A row in flight with no token would pass for another poller's. */
+const nobodysToken = '00000000-0000-8000-8000-000000000000';
+
+/** An orphan whose outcome was recorded late would not be sent again behind the others. */
+async function voidOrphanedClaims(admin: Admin, aggregates: readonly string[]): Promise<void> {
+  const { session, names } = admin;
+  await followIndexes(admin, true);
+  await session.query(
+    `UPDATE ${names.table} e SET claim_token = '${nobodysToken}'
+     WHERE e.status || '' = 'IN_FLIGHT' AND (e.next_attempt_at > now()) IS NOT TRUE AND e.ctid = ANY (ARRAY(
+       SELECT orphan.ctid FROM unnest($1::text[]) s (aggregate), LATERAL (
+         SELECT e.ctid FROM ${names.table} e
+         WHERE ${aggregateOf('e')} = s.aggregate AND ${indexedStatusOf(admin, 'e')} <> 'PUBLISHED'
+           AND e.status || '' = 'IN_FLIGHT' AND e.claim_token IS NOT NULL OFFSET 0
+       ) orphan))`,
+    [aggregates],
   );
 }
 
