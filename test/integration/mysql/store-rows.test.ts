@@ -23,6 +23,17 @@ test.each([1, 10])('ids that differ in case, accents or spaces are different agg
   expect(idsOf(claimed)).toEqual(ids.map((_, n) => (n ? [`x${n}`] : [])));
 });
 
+test('columns that an application has added hide no event', async () => {
+  const { database, outbox, store } = await openRig();
+  const added = ['id', 'n', 'seq', 'listed', 'place', 'most', 'at', 'due'].map((name) => `ADD ${name} INT`);
+  await database.query(`ALTER TABLE ${database.table} ${added}`);
+  await store.verify();
+  await outbox.add('a1 a2 b1');
+  expect(named((await store.findDue(beginning)).heads)).toEqual(['a', 'b']);
+  expect(idsOf(await store.claim([request('a', { maxRows: 2 })], 1e6))).toEqual([['a1', 'a2']]);
+  expect(idsOf(await store.claim([request('b')], 1e6))).toEqual([['b1']]);
+});
+
 test('a canonical row is read with its envelope and its metadata, and without its payload', async () => {
   const { outbox, store } = await openRig();
   const envelope = Buffer.from('{"é": 1.10}');
@@ -97,25 +108,33 @@ test('an outcome is recorded by a store that does not remember its claim', async
   expect((await outbox.row('a1')).status).toBe('PUBLISHED');
 });
 
-test('a late commit is found by its number, though later ones were committed first', async () => {
-  const { outbox, store } = await openRig();
-  await outbox.add('x0', { status: 'DEAD' });
-  await outbox.insert(many(1500, (n) => ({ event_id: `x-${n}`, ...written(9 * hour) })));
-  const transaction = await outbox.begin();
-  await transaction.add('late', written(hour));
-  await outbox.add('newer', { status: 'PUBLISHED' });
-  await store.startFinding();
-  await transaction.commit();
-  const front = { at: Date.now(), tie: 0 };
-  await until(
-    'it is found, in a read that begins just before it',
-    async () => {
-      const { heads, from } = await store.findOverlooked({ takenTo: front, seenTo: front });
-      return named(heads).includes('l') && from.at > Date.now() - 2 * hour;
-    },
-    20_000,
-  );
-});
+test.each(['later ones were committed first', 'the numbers have begun anew'])(
+  'a late commit is found by its number, though %s',
+  async (why) => {
+    const { database, outbox, store } = await openRig();
+    if (why.endsWith('anew')) {
+      await outbox.add('old', { status: 'PUBLISHED', relay_seq: 1_000_000 });
+      await store.startFinding();
+      await database.query(`TRUNCATE TABLE ${database.table}`);
+    }
+    await outbox.add('x0', { status: 'DEAD' });
+    await outbox.insert(many(1500, (n) => ({ event_id: `x-${n}`, ...written(9 * hour) })));
+    const transaction = await outbox.begin();
+    await transaction.add('late', written(hour));
+    await outbox.add('newer', { status: 'PUBLISHED' });
+    await store.startFinding();
+    await transaction.commit();
+    const front = { at: Date.now(), tie: 0 };
+    await until(
+      'it is found, in a read that begins just before it',
+      async () => {
+        const { heads, from } = await store.findOverlooked({ takenTo: front, seenTo: front });
+        return named(heads).includes('l') && from.at > Date.now() - 2 * hour;
+      },
+      20_000,
+    );
+  },
+);
 
 test('rows that are deleted unsent are counted, and no row that may have been sent', async () => {
   const { outbox, store } = await openRig();

@@ -30,7 +30,9 @@ function byLookups(outbox: Outbox, requests: readonly RunRequest[]): string {
     ({ aggregateId, maxRows }, n) => `SELECT ${n} n, ${bytes(aggregateId)} id, ${maxRows} most`,
   );
   const places = Array.from({ length: Math.max(...requests.map(({ maxRows }) => maxRows)) + 1 }, (_, place) => place);
-  const lookups = places.map((place) => `WHEN ${place} THEN ${ofFirst(outbox, 's.relay_seq', 'id', 'TRUE', place)}`);
+  const lookups = places.map(
+    (place) => `WHEN ${place} THEN ${ofFirst(outbox, 's.relay_seq', 'asked.id', 'TRUE', place)}`,
+  );
   return joinedToRow(
     outbox.names,
     `SELECT n, CASE place ${lookups.join(' ')} END AS seq
@@ -44,7 +46,7 @@ function byLookups(outbox: Outbox, requests: readonly RunRequest[]): string {
 function queuesOf(outbox: Outbox, requests: readonly RunRequest[]): Statement {
   const areShort = requests.every(({ maxRows, behind }) => maxRows <= shortRun && behind.length === 0);
   return asArrays(`
-    SELECT n, relay_seq, relay_bytes, ${isDue()} AS due, status = 'FAILED' AS retry, ${microsOf('inserted_at')} AS written
+    SELECT ${areShort ? 'found' : 'e'}.n, relay_seq, relay_bytes, ${isDue()} AS due, status = 'FAILED' AS retry, ${microsOf('inserted_at')} AS written
     FROM ${(areShort ? byLookups : byBranches)(outbox, requests)} ORDER BY ${orderColumns(outbox.ordering)}`);
 }
 

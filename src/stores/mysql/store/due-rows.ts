@@ -50,7 +50,7 @@ async function freeHeads(
     SELECT e.relay_seq AS listed, ${ofFirst(outbox, 's.relay_seq', 'CAST(e.aggregate_id AS BINARY)', notOurs)} AS seq
     FROM ${byKey(names)} WHERE ${among('e.relay_seq', firsts)}`;
   const [found] = await database.batch([
-    asArrays(`SELECT listed, seq, ${routedBy('head')} FROM ${joinedToRow(names, headsOfFirsts, 'head')}
+    asArrays(`SELECT found.listed, found.seq, ${routedBy('head')} FROM ${joinedToRow(names, headsOfFirsts, 'head')}
       WHERE ${isDue('head')}`),
   ]);
   const free = new Map(((found as Result).rows as [Seq, Seq][]).map((values) => [values[0], values]));

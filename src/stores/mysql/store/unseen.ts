@@ -43,11 +43,13 @@ export function createUnseen({ database, names }: Outbox): Reads['writers'] {
 
   return async () => {
     const seenAt = performance.now();
-    if (seenAt - lookedAt > pauseMs) {
-      const [top] = await database.query<{ seq: Seq | null }>(`SELECT MAX(relay_seq) AS seq FROM ${names.table}`);
-      const recent = BigInt(top?.seq ?? 0) - BigInt(maxRows);
-      if (recent > seenTo) seenTo = recent;
-    }
+    const [top] = await database.query<{ seq: Seq | null }>(`SELECT MAX(relay_seq) AS seq FROM ${names.table}`);
+    const highest = BigInt(top?.seq ?? 0);
+    // The numbers are used again after a TRUNCATE, and on MySQL 5.7 those of deleted rows after a restart.
+    const mayBeReused = highest < seenTo;
+    const recent = highest > maxRows ? highest - BigInt(maxRows) : 0n;
+    if (mayBeReused || (seenAt - lookedAt > pauseMs && recent > seenTo)) seenTo = recent;
+    if (mayBeReused) holes = holes.filter(({ last }) => last <= recent);
     const ranges = [
       ...holes.map(({ first, last }) => `relay_seq BETWEEN ${first} AND ${last}`),
       `relay_seq > ${seenTo}`,
