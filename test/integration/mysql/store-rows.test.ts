@@ -86,6 +86,17 @@ test.each(['Insertion', 'OccurredAt'])('no time that a lax writer can store hide
   await until('all are reaped', async () => (await reap(store, 1)) >= 0 && (await outbox.rows()).length === 0);
 });
 
+test("a time that is no date does not spoil the reaper's record", async () => {
+  const { database, outbox, store } = await openRig();
+  const lax = await database.connect();
+  await lax.query("SET sql_mode = 'ALLOW_INVALID_DATES'");
+  await outbox.add('a1', { status: 'PUBLISHED', published_at: '2020-06-01T00:00:00Z' });
+  await database.insert({ event_id: 'b1', status: 'PUBLISHED', occurred_at: '2021-00-00' }, lax);
+  expect(await reap(store, hour)).toBe(2);
+  const record = await database.query('SELECT CAST(reaped_through AS CHAR) AS through FROM outbox_event_relay_state');
+  expect(record).toEqual([{ through: '2020-06-01 00:00:00.000000' }]);
+});
+
 test('pages of rows of one moment follow each other, whatever their numbers', async () => {
   const { outbox, store } = await openRig();
   const moment = written(hour);

@@ -1,7 +1,7 @@
 import { lockName } from '../names.ts';
 import { groupOf, type ReapedUndated } from '../reaped.ts';
 import { LockTimedOut, type Result, type Transaction } from '../server.ts';
-import { among, inMs, literal, type Seq, timeOf } from '../sql.ts';
+import { among, inMs, literal, microsOf, type Seq, timeOf } from '../sql.ts';
 import { byDue, type Outbox, pastDeadlocks } from './outbox.ts';
 import { lockingOf } from './row-locks.ts';
 import { asArrays } from './take.ts';
@@ -44,7 +44,9 @@ export function createReaper(outbox: Outbox, mustStay: string): (retentionMs: nu
   async function remove(transaction: Transaction, seqs: readonly Seq[], isExpired: string): Promise<number> {
     const locking = await lockingOf(transaction, outbox, seqs);
     const undatedGroup = `IF(published_at IS NULL AND skipped_at IS NULL, ${groupOf('CAST(aggregate_id AS BINARY)')}, NULL)`;
-    const [locked] = await transaction.batch([asArrays(locking(`relay_seq, relay_at, ${undatedGroup}`, isExpired))]);
+    // A time that is no date, as with a month of 0, would make the record unreadable.
+    const agedFrom = `IF(${microsOf('relay_at')} IS NULL, ${timeOf(0)}, relay_at)`;
+    const [locked] = await transaction.batch([asArrays(locking(`relay_seq, ${agedFrom}, ${undatedGroup}`, isExpired))]);
     const rows = (locked as Result).rows as Locked[];
     if (rows.length === 0) return 0;
     const keys = among(
