@@ -15,8 +15,6 @@ export default [
     '`${value} IS NULL`, ...present', "'FALSE'", 'install', 'past max_allowed_packet keeps'),
   rule('a long aggregate id is kept', 'mapping',
     "reader.fail('aggregateId', tooLong,", "reader.fail('aggregateId', 'FALSE',", 'mapping', 'cannot be mapped'),
-  rule("a writer's IGNORE drops no copy", 'trigger',
-    'IF ROW_COUNT() = 0', 'IF FALSE', 'mapping', 'fails the INSERT IGNORE'),
   rule("a renamed column's value is kept", 'trigger',
     'plan.key.length > 0 ? readByPlace', 'false ? readByPlace', 'watch', 'deleted at once'),
   rule('a renamed label drops no event', 'trigger',

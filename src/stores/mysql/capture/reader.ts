@@ -26,8 +26,8 @@ const isoPattern =
   '^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)? ?(Z|[-+][01][0-9](:?[0-5][0-9])?)?)?$';
 
 /**
- * Writes the SQL that reads values from cells. Each expression tests its input, and none relies on an error, which a
- * writer's IGNORE would turn into a warning.
+ * Writes the SQL that reads values from cells. Each expression tests its input, and none relies on an error, which the
+ * session's mode or an IGNORE may turn into a warning.
  */
 export class Reader {
   readonly faults: Fault[] = [];

@@ -83,8 +83,7 @@ async function createOnEmpty(work: Work, sql: string): Promise<void> {
  */
 export async function putTrigger(work: Work, trailed: readonly Column[] | undefined): Promise<boolean> {
   const { session, names, tag, plan, source, isFirst } = work;
-  const place = { names: namesInTrigger(work), source: quote(source.table), mariadb: session.flavour.mariadb };
-  const body = copyBody(plan, place, trailed);
+  const body = copyBody(plan, namesInTrigger(work), quote(source.table), trailed);
   const revision = hashOf(body);
   const seen = ({ name, created, body }: Trigger) => ({ name, created, body });
 

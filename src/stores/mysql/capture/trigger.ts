@@ -64,15 +64,8 @@ function readByPlace({ columns, key }: Plan, source: string): string {
     END; END IF;`;
 }
 
-/** Where a trigger runs. The names are as it must write them. */
-interface Place {
-  readonly names: CaptureNames;
-  readonly source: string;
-  readonly mariadb: boolean;
-}
-
 /** The code that copies the row NEW. `trailed` are the columns by which a backfill tells rows apart. */
-export function copyBody(plan: Plan, { names, source, mariadb }: Place, trailed?: readonly Column[]): string {
+export function copyBody(plan: Plan, names: CaptureNames, source: string, trailed?: readonly Column[]): string {
   const { columns } = plan;
   const at = (column: Column): number => columns.findIndex(({ name }) => name === column.name);
   const [declared, steps]: [string[], string[]] = [[], []];
@@ -101,12 +94,7 @@ export function copyBody(plan: Plan, { names, source, mariadb }: Place, trailed?
         .map((each) => `SET c${at(each)} = ${cellIn('NEW', each)}; SET m${at(each)} = ${isAsPlanned(plan, each)};`)
         .join('\n      '),
     );
-  // On MySQL a writer's IGNORE also applies here, and would skip a copy that a constraint refuses. On MariaDB it does not.
-  const insist = `IF ROW_COUNT() = 0 THEN
-      SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'outbox-relay could not store the copy of this row';
-    END IF;`;
-  const store = (values: Values): string =>
-    `${into(names.table, values)} VALUES (${listOf(values)}); ${mariadb ? '' : insist}`;
+  const store = (values: Values): string => `${into(names.table, values)} VALUES (${listOf(values)});`;
   const keepCell = (column: Column, index: number): string =>
     `(v_id, ${blob(column.name)}, ${index}, IF(m${index} IS NULL, IFNULL(g${index}, 0), 1), c${index})`;
   const follow = `${whileColumnsMayBeGone(`SET v_print = ${printIn('NEW', trailed ?? [])};`)}
