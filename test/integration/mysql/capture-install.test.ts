@@ -150,7 +150,8 @@ test('MySQL 5.7, which its triggers can crash, is refused before anything change
   onTestFinished(() => server.close());
   const db = await createMysqlDatabase({ server: server.url });
   await db.query(plainTable);
-  await expect((await capturing(db)).migrate()).rejects.toThrow(/needs MySQL 8.0 or MariaDB/);
+  const { url } = await db.createUser('ALL ON *');
+  await expect((await capturing(db, {}, { url })).migrate()).rejects.toThrow(/needs MySQL 8.0 or MariaDB/);
   expect(await tablesOf(db)).toEqual(['app']);
 });
 
@@ -174,11 +175,19 @@ describe('on a server of its own', () => {
   test('a missing right to make a trigger is refused with its mend', async () => {
     const db = await setUp(false);
     const outbox = await capturing(db, {}, { url: (await db.createUser('ALL ON *')).url });
-    await expect(outbox.migrate()).rejects.toThrow(/log_bin_trust_function_creators/);
+    await expect(outbox.migrate()).rejects.toThrow(/SET GLOBAL log_bin_trust_function_creators = 1;$/);
     await db.query('SET GLOBAL log_bin_trust_function_creators = 1');
     await outbox.writeSecret('db/uri', (await db.createUser(`${migrating} ON *`)).url);
     await expect(outbox.migrate()).rejects.toThrow(/GRANT SELECT, TRIGGER ON `app`/);
     expect(await tablesOf(db)).toEqual(['app']);
+  });
+
+  test('a user that may not take the trigger over is told whose it is', async () => {
+    const db = await setUp(false);
+    await (await capturing(db)).migrate();
+    const team = await capturing(db, {}, { url: (await db.createUser('ALL ON *')).url });
+    await expect(team.migrate()).rejects.toThrow(/now runs as .*migrate --check/);
+    await (await team.migrator()).check();
   });
 
   test('a relay without the TRIGGER right sees gaps, and a definer that is gone or lacks a right', async () => {

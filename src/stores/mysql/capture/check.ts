@@ -1,5 +1,4 @@
 import { standingOf } from '../../../outbox/ownership.ts';
-import { messageOf } from '../../../spec/errors.ts';
 import { identityOf } from '../../../spec/identity.ts';
 import type { OutboxRelay } from '../../../spec/schema.ts';
 import { ownerOf } from '../../../spec/settings.ts';
@@ -37,21 +36,39 @@ export async function checkOwner(
   }
 }
 
+function needsSuper(source: string, user: string, definer = user): string {
+  const why = `with the binary log on, ${user} may not make the trigger on ${source}`;
+  const how = 'by database.migrationUrlSecretRef or DATABASE_URL';
+  if (definer !== user) {
+    return `${why}, which now runs as ${definer}. Migrate as that user, ${how}. To change nothing, use migrate --check`;
+  }
+  return `${why}. Migrate as a user with SUPER, ${how}. Or have an administrator run this, and set the same in the server's configuration or parameter group: SET GLOBAL log_bin_trust_function_creators = 1;`;
+}
+
 /** Only the server knows every way to have the right. It checks that before it finds that this trigger names no column. */
-async function checkTriggerRight(session: Session, { names, source, tag }: Wanted): Promise<void> {
+async function checkTriggerRight(session: Session, { names, source, tag, sight }: Wanted): Promise<void> {
   const name = sourceName(names, source);
   const trigger = sourceName(names, { ...source, table: `${tag}_trial` });
   await session
     .query(`CREATE TRIGGER ${trigger} AFTER INSERT ON ${name} FOR EACH ROW SET @trial = NEW.${tag}_no_such_column`)
     .catch(async (error) => {
       if (errorNumber(error) === 1054 || isLockedOut(error)) return;
-      if (errorNumber(error) === 1419)
-        refuse(`${name} cannot be captured, since its trigger is refused: ${messageOf(error)}`);
+      if (errorNumber(error) === 1419) refuse(needsSuper(name, sight.user, copiersOf(sight, tag)[0]?.definer));
       throw isDenied(error) ? await lacksRight(session, name) : error;
     });
 }
 
-/** Makes every refusal, and changes nothing. */
+/** This comes first, so that no one is sent to get a right that would not help. */
+export function checkCaptureServer(session: Session, { spec }: OutboxRelay): void {
+  // MySQL 5.7.20 has a segmentation fault in a generated column, at an insert after two triggers have shared its table.
+  if (spec.capture && !session.flavour.mariadb && session.flavour.version < 80000) {
+    refuse(
+      "a capture needs MySQL 8.0 or MariaDB, since its triggers can crash MySQL 5.7. Upgrade the server, or leave spec.capture out and write to the relay's table",
+    );
+  }
+}
+
+/** Makes every other refusal, and changes nothing. */
 export async function checkCapture(
   session: Session,
   resource: OutboxRelay,
@@ -65,12 +82,6 @@ export async function checkCapture(
     if (!left) return;
     refuse(
       `${names.table} is still filled from ${sourceName(names, left.source)}, but the resource has no capture. Put spec.capture back or, to stop copying new rows, run outbox-relay migrate --remove-capture`,
-    );
-  }
-  // MySQL 5.7.20 has a segmentation fault in a generated column, at an insert after two triggers have shared its table.
-  if (!session.flavour.mariadb && session.flavour.version < 80000) {
-    refuse(
-      "a capture needs MySQL 8.0 or MariaDB, since its triggers can crash MySQL 5.7. Upgrade the server, or leave spec.capture out and write to the relay's table",
     );
   }
   const installed = await readInstalled(session, names);

@@ -30,6 +30,14 @@ function columnFaults(plan: Plan, { sight }: Judgement, source: string, migrate:
   }));
 }
 
+export const sourceEngineFault = (source: string, engine: string | null): CaptureFault | undefined =>
+  engine === 'InnoDB'
+    ? undefined
+    : {
+        problem: `the engine of ${source} is ${engine}, so a row and its copy would not commit together`,
+        fix: `ALTER TABLE ${source} ENGINE = InnoDB;`,
+      };
+
 /** What is wrong with the trigger, with the user as whom it runs, or with the columns that it reads. */
 export function triggerFaults(names: Names, judgement: Judgement, migrate: string): CaptureFault[] {
   const { installed, sight, broken } = judgement;
@@ -47,6 +55,8 @@ export function triggerFaults(names: Names, judgement: Judgement, migrate: strin
     return [{ problem: `the capture's trigger on ${source} has been replaced, or ${fails}`, fix: migrate }];
   }
   if (!sight.mayCopy) return [{ problem: `${fails}, and it does`, fix: `GRANT it ${rights}, or ${migrate}` }];
+  const engine = sight.table && sourceEngineFault(source, sight.table.engine);
+  if (engine) return [engine];
   const other = sight.triggers.find(({ name, definer }) => name.startsWith(installed.tag) && definer !== sight.user);
   if (other && !installed.watched.next) {
     return [

@@ -10,7 +10,7 @@ import { errorNumber } from '../errors.ts';
 import { namesOf } from '../names.ts';
 import type { Queryable } from '../server.ts';
 import { cleanupProblem } from './cleanup.ts';
-import { triggerFaults } from './faults.ts';
+import { sourceEngineFault, triggerFaults } from './faults.ts';
 import { type Change, type Judgement, watch } from './gaps.ts';
 import { firstKept } from './held.ts';
 import { look } from './look.ts';
@@ -51,6 +51,8 @@ export async function checkCaptureMatches(client: Queryable, resource: OutboxRel
   }
   if (broken) throw mismatch(`the capture's trigger on ${source} is missing or altered`);
   if (!sight.mayCopy) throw mismatch(`${sight.user}, as whom the capture's trigger runs, lacks a right`);
+  const engine = sight.table && sourceEngineFault(source, sight.table.engine);
+  if (engine) throw mismatch(engine.problem, engine.fix);
   if (installed.cleanup !== capture.cleanup) throw mismatch(`the installed cleanup of ${source} is not the resource's`);
   if (installed.backfilling) throw mismatch(`the backfill of ${source} has not finished`);
 }

@@ -2,7 +2,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { namesOf } from '../names.ts';
 import { captureNamesOf } from './names.ts';
 
-export { checkCapture } from './check.ts';
+export { checkCapture, checkCaptureServer } from './check.ts';
 export { installCapture } from './install.ts';
 export { removalScript, removeCapture } from './remove.ts';
 

@@ -4,7 +4,7 @@ import { errorNumber } from '../errors.ts';
 import type { Names } from '../names.ts';
 import type { Queryable } from '../server.ts';
 import { among, chunksOf, literal, microsOf, now, type Seq, timeOf } from '../sql.ts';
-import { blob, type Column, holdsBytes } from './cells.ts';
+import { blob, type Column, holdsBytes, isUtf8 } from './cells.ts';
 import { conditionFault } from './conditions.ts';
 import { keptRows } from './held.ts';
 import { cellSql, findCell, type KeptRow, readKeptRow, recoverCell } from './kept-cells.ts';
@@ -126,9 +126,12 @@ async function mendRow(setting: Setting, { id, seq, written }: Kept): Promise<st
   const cells: (string | undefined)[] = [];
   for (const column of columns) cells.push(await resolve(setting, row, column));
   const at = (column: Column): number => columns.findIndex(({ name }) => name === column.name);
+  const cell = (column: Column): string => `r.c${at(column)}`;
+  // The column may have held bytes when the row was kept, which the update would cut short.
+  const fits = (column: Column): string => (holdsBytes(column.kind) ? 'TRUE' : `(${isUtf8(cell(column))})`);
   const { wanted, fault, mapped, known, origin } = mappingOf(plan, {
-    cell: (column) => `r.c${at(column)}`,
-    readable: (column) => (cells[at(column)] === undefined ? 'FALSE' : 'TRUE'),
+    cell,
+    readable: (column) => (cells[at(column)] === undefined ? 'FALSE' : fits(column)),
     eventId: blob(id),
     written: timeOf(written),
   });

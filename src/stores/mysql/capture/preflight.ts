@@ -6,6 +6,7 @@ import { type Names, namesOf } from '../names.ts';
 import type { Session } from '../server.ts';
 import { literal, quote } from '../sql.ts';
 import { conditionFault } from './conditions.ts';
+import { sourceEngineFault } from './faults.ts';
 import { lookDirectly, type Sight, type Trigger } from './look.ts';
 import { type Source, sourceName, tagOf, trailTrigger } from './names.ts';
 import { isOutbox, named, type Plan, planOf } from './plan.ts';
@@ -40,13 +41,18 @@ export const hasRows = async (session: Session, table: string): Promise<boolean>
 export const needsBackfill = (source: string): string =>
   `${source} has rows, so say what becomes of them. Set capture.backfill: {none: true} to send only new rows, {all: true} to send them all, or give it where and orderBy to send those that still wait`;
 
-/** Reads the database, and refuses what does not suit it. */
-export async function examine(session: Session, names: Names, capture: CaptureSpec): Promise<Wanted> {
+/** Where a table is, and where the relay's is, by the names of their databases. */
+export async function locate(session: Session, names: Names, capture: Pick<CaptureSpec, 'schema' | 'table'>) {
   const [{ home, schema } = {}] = await session.query<{ home?: string; schema?: string }>(
     `SELECT ${names.schemaValue} AS home, ${namesOf(capture).schemaValue} AS \`schema\``,
   );
   if (!home || !schema) refuse('the URL names no database, so set database.schema and capture.schema');
-  const source = { schema: schema === home ? null : schema, table: capture.table };
+  return { home, schema, source: { schema: schema === home ? null : schema, table: capture.table } };
+}
+
+/** Reads the database, and refuses what does not suit it. */
+export async function examine(session: Session, names: Names, capture: CaptureSpec): Promise<Wanted> {
+  const { home, schema, source } = await locate(session, names, capture);
   const name = sourceName(names, source);
   const cannot = (why: string): never => refuse(`${name} cannot be captured: ${why}`);
   const sight = await lookDirectly(session, names, source);
@@ -62,11 +68,8 @@ export async function examine(session: Session, names: Names, capture: CaptureSp
       `it does not exist in database ${quote(schema)}, or ${sight.user} has no right to it. Names are case-sensitive`,
     );
   } else if (sight.table.type === 'VIEW') cannot('it is a view, which cannot have a trigger. Capture its table');
-  else if (sight.table.engine !== 'InnoDB') {
-    cannot(
-      `its engine is ${sight.table.engine}, so a row and its copy would not commit together. ALTER TABLE ${name} ENGINE = InnoDB;`,
-    );
-  }
+  const engine = sight.table && sourceEngineFault(name, sight.table.engine);
+  if (engine) refuse(`${engine.problem}. To mend it: ${engine.fix}`);
   if (isOutbox(sight.columns) && named(sight.columns, 'source_print')) {
     cannot("it holds another capture's copies, and captures do not chain. Capture the application's table");
   }

@@ -5,18 +5,25 @@ import type { Session } from '../server.ts';
 import { literal } from '../sql.ts';
 import { checkOwner } from './check.ts';
 import { lookDirectly } from './look.ts';
-import { captureNamesOf, trailTrigger } from './names.ts';
-import { copiersOf } from './preflight.ts';
+import { captureNamesOf, type Source, tagOf, trailTrigger } from './names.ts';
+import { copiersOf, locate } from './preflight.ts';
 import { readInstalled } from './record.ts';
 
 /** What goes once the triggers have. Every copy stays, and so do the columns, the kept values and the empty record. */
-function afterTriggers(resource: OutboxRelay): string[] {
+function afterTriggers(resource: OutboxRelay, hasRecord = true): string[] {
   const { trail, stage, queue, look, record } = captureNamesOf(namesOf(resource.spec.database));
   return [
     `DROP TABLE IF EXISTS ${trail}, ${stage}, ${queue}`,
-    `DELETE FROM ${record}`,
+    ...(hasRecord ? [`DELETE FROM ${record}`] : []),
     `DROP PROCEDURE IF EXISTS ${look}`,
   ];
+}
+
+/** A trigger outlives the relay's tables, and then fails every insert. If the resource names no table, it may be beside the relay's. */
+async function withoutRecord(session: Session, { spec }: OutboxRelay): Promise<{ source: Source; tag: string }> {
+  const names = namesOf(spec.database);
+  const { home, source } = await locate(session, names, spec.capture ?? spec.database);
+  return { source, tag: tagOf(names, source, home) };
 }
 
 export async function removeCapture(
@@ -26,17 +33,18 @@ export async function removeCapture(
 ): Promise<void> {
   const names = namesOf(resource.spec.database);
   const installed = await readInstalled(session, names);
-  if (!installed) return given.onProgress?.(`${names.table} has no capture`);
+  const { source, tag } = installed ?? (await withoutRecord(session, resource));
+  const seen = copiersOf(await lookDirectly(session, names, source), tag).map(({ name }) => name);
+  if (!installed && seen.length === 0) return given.onProgress?.(`${names.table} has no capture`);
   await checkOwner(session, resource, given.installation, installed, true);
-  const { source, tag, watched } = installed;
   const onSource = namesOf({ schema: source.schema ?? resource.spec.database.schema, table: source.table });
   // The one that copies goes last. The record names it even where the catalog hides it from this user.
-  const seen = copiersOf(await lookDirectly(session, names, source), tag).map(({ name }) => name);
-  for (const name of new Set([trailTrigger(tag), ...seen.reverse(), watched.trigger?.name, watched.next])) {
+  const { trigger, next } = installed?.watched ?? {};
+  for (const name of new Set([trailTrigger(tag), ...seen.reverse(), trigger?.name, next])) {
     const sql = name && `DROP TRIGGER IF EXISTS ${onSource.qualify(name)}`;
     if (sql) await runStep(session, { title: 'drop a trigger', sql }, { ...given, names: onSource });
   }
-  for (const sql of afterTriggers(resource))
+  for (const sql of afterTriggers(resource, installed !== undefined))
     await runStep(session, { title: 'remove the capture', sql }, { ...given, names });
   given.onProgress?.(`removed the capture: new rows are no longer copied into ${names.table}`);
 }

@@ -4,7 +4,7 @@ import type { OutboxRelay } from '../../../spec/schema.ts';
 import { readAccount } from '../assumptions/catalog.ts';
 import { loggingFault, readOnlyFault, versionFault } from '../assumptions/settings.ts';
 import { checkCaptureMatches } from '../capture/health.ts';
-import { checkCapture, installCapture, removalScript, removeCapture } from '../capture/index.ts';
+import { checkCapture, checkCaptureServer, installCapture, removalScript, removeCapture } from '../capture/index.ts';
 import { checkFormerTable, readUrlDatabase } from '../former-table.ts';
 import { namesOf } from '../names.ts';
 import { checkRights } from '../rights.ts';
@@ -60,6 +60,7 @@ export function createMigrator(server: Server, resource: OutboxRelay, installati
 
   async function migrate(session: Session, relay: Relay, options: StepOptions): Promise<void> {
     const look = <T>(work: () => Promise<T>): Promise<T> => patiently(session, options, 'read the table', work);
+    checkCaptureServer(session, resource);
     refuse(await loggingFault(session));
     const readOnly = await readOnlyFault(session);
     if (readOnly) {
