@@ -171,7 +171,7 @@ export const badCases: Record<string, BadCase> = {
     { key: 'Json', keySchema: { type: 'int32', optional: false, default: 'x' } },
     'whole number',
   ),
-  'a capture of its own table': wrong('spec.capture.table', 'outbox_event', 'database.schema: outbox_relay'),
+  'a capture of its own table': wrong('spec.capture.table', 'outbox_event', 'database.table or database.schema'),
   ...Object.fromEntries(
     ['{id', 'id}', '{}', '{a.}', '{a..b}', '{a{b}}', 'a\\b', 'a\0'].map((eventId) => [
       `the capture template ${JSON.stringify(eventId)}`,

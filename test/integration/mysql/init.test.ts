@@ -147,7 +147,7 @@ test('the example of a capture works on the table that it describes', async () =
   expect(copies).toEqual([{ captured_id: '2' }, { captured_id: '3' }]);
 
   const runbook = readFileSync(`${repositoryRoot}docs/runbooks/outbox-capture-gap.md`, 'utf8');
-  const [, findMissed] = /On MySQL.*?```sql\n(.*?)```/s.exec(runbook);
+  const [, findMissed] = /```mysql\n(.*?)```/s.exec(runbook);
   const results = await outbox.query(
     `${findMissed.replace(/'2026.*?'/, "'2000-01-01 00:00:00'")} SELECT id FROM missed`,
   );
