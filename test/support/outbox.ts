@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
@@ -73,7 +73,7 @@ export async function createOutbox(spec = {}, { migrate = true, secrets = {}, da
   }
 
   /** Rewrites the manifest, with `changes` on top of `spec`. */
-  function configure(changes = {}, metadata = { name: 'orders' }) {
+  async function configure(changes = {}, metadata = { name: 'orders' }) {
     const whole = {
       sinks: [{ name: 'events', kafka: { brokers: kafkaBrokers } }],
       routing: { legacy: { topic } },
@@ -81,10 +81,13 @@ export async function createOutbox(spec = {}, { migrate = true, secrets = {}, da
       ...changes,
       database: { urlSecretRef: { name: 'db', key: 'uri' }, ...spec.database, ...changes.database },
     };
-    return writeFile(
-      file,
+    // Stores that are opened at once each write it and read it, and none may find it empty.
+    const draft = join(directory, uniqueName('draft'));
+    await writeFile(
+      draft,
       JSON.stringify({ apiVersion: 'outboxrelay.dev/v1alpha1', kind: 'OutboxRelay', metadata, spec: whole }),
     );
+    await rename(draft, file);
   }
 
   for (const [path, value] of Object.entries({ 'db/uri': db.url, ...secrets })) await writeSecret(path, value);
