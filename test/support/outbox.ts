@@ -9,7 +9,7 @@ import { migrate as applyMigrations } from '../../src/stores/postgres/migrate/ap
 import { namesOf } from '../../src/stores/postgres/names.ts';
 import { cli, startRelay } from './command.ts';
 import { databaseUrl, kafkaBrokers } from './servers.ts';
-import { until } from './until.ts';
+import { statusWaits } from './status-waits.ts';
 
 export { cli, startRelay };
 
@@ -128,19 +128,6 @@ export async function createOutbox(spec = {}, { migrate = true, secrets = {}, da
       const sql = `INSERT INTO ${table} (${Object.keys(all)}) VALUES (${places}) RETURNING event_id::text`;
       return (await client.query(sql, Object.values(all))).rows[0].event_id as string;
     },
-    /** Resolves to the row once it has this status. */
-    reaches: (id: string, status: string) =>
-      until(`${id} is ${status}`, async () => {
-        const found = await row(id);
-        if (found?.status !== status) throw new Error(`it is ${found?.status}: ${found?.last_error}`);
-        return found;
-      }),
-    /** Resolves once every row is PUBLISHED. */
-    drained: () =>
-      until('every row is PUBLISHED', async () => {
-        const left = await db.query(`SELECT status, last_error FROM ${table} WHERE status <> 'PUBLISHED' LIMIT 3`);
-        if (left.length > 0) throw new Error(`left: ${JSON.stringify(left)}`);
-        return true;
-      }),
+    ...statusWaits(db.query, table, row),
   };
 }

@@ -4,7 +4,7 @@ import { fileCredentials } from '../../../src/cli/credentials.ts';
 import { readManifest } from '../../../src/cli/manifest.ts';
 import { loadDriver } from '../../../src/stores/index.ts';
 import { createOutbox, uniqueName } from '../outbox.ts';
-import { until } from '../until.ts';
+import { statusWaits } from '../status-waits.ts';
 
 /** An administrator's URL. */
 export function sharedMysql(): string {
@@ -93,19 +93,6 @@ export async function createMysqlOutbox(spec = {}, { migrate = true, database = 
       const [[{ event_id }]] = await client.query(`SELECT event_id FROM ${table} WHERE relay_seq = ${insertId}`);
       return event_id as string;
     },
-    /** Resolves to the row once it has this status. */
-    reaches: (id: string, status: string) =>
-      until(`${id} is ${status}`, async () => {
-        const found = await row(id);
-        if (found?.status !== status) throw new Error(`it is ${found?.status}: ${found?.last_error}`);
-        return found;
-      }),
-    /** Resolves once every row is PUBLISHED. */
-    drained: () =>
-      until('every row is PUBLISHED', async () => {
-        const left = await db.query(`SELECT status, last_error FROM ${table} WHERE status <> 'PUBLISHED' LIMIT 3`);
-        if (left.length > 0) throw new Error(`left: ${JSON.stringify(left)}`);
-        return true;
-      }),
+    ...statusWaits(db.query, table, row),
   };
 }
