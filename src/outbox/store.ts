@@ -222,6 +222,8 @@ export interface Store extends Finder {
   releaseLease(): Promise<void>;
   /** Why the table is not this relay's, as `open` or `holdLease` last found. Meanwhile it gets no lease and no row. */
   conflict(): string | undefined;
+  /** How often `holdLease` has found that another of the table's relays fell silent without having stopped. */
+  silences(): number;
   /** Deletes one bounded batch per step, and yields its size. */
   reap(retentionMs: number): AsyncIterable<number>;
   backlog(): Promise<Backlog>;

@@ -10,6 +10,7 @@ import type { Holdings, Run } from './holdings.ts';
 import type { Candidate, Line } from './line.ts';
 import type { Problems } from './problems.ts';
 import type { Recorder } from './recorder.ts';
+import { Rewinds } from './rewinds.ts';
 import { Shortcut } from './shortcut.ts';
 import { tuning } from './tuning.ts';
 
@@ -43,6 +44,7 @@ function isCatchingUp({ claimedUpTo }: Run, { since, until }: Head): boolean {
 export class Intake {
   private mode: 'paused' | 'starting' | 'finding' = 'paused';
   private readonly bookmarks = new Bookmarks();
+  private readonly rewinds = new Rewinds();
   private starting: Call<readonly Head[]> | undefined;
   private due: (Call<Due> & { atFront?: boolean }) | undefined;
   private overlooked: Call<Overlooked> | undefined;
@@ -72,6 +74,11 @@ export class Intake {
     this.lookAheadAt = this.overlookedAt = 0;
     this.bookmarks.clear();
     this.parts.line.clear();
+  }
+
+  /** Starts again from the oldest event if another replica has fallen silent, which `silences` counts. */
+  heed(silences: number, now: number): void {
+    if (this.rewinds.isDue(silences, now, this.bookmarks.front, this.lastPoll !== undefined)) this.pause();
   }
 
   /** The newest that a row for this destination may be, if it is to overtake no older event that is free to go. */

@@ -43,7 +43,7 @@ export interface Scheduler {
  * begins more. Nothing outside a turn changes the line, the bookmarks, the holdings or a destination's room.
  */
 export function createScheduler(parts: SchedulerParts): Scheduler {
-  const { problems, settings, clock, stop, mayClaim } = parts;
+  const { store, problems, settings, clock, stop, mayClaim } = parts;
   const { wake, sleep } = createSleeper(clock);
   let turnedAt = clock.now();
   let restUntil = 0;
@@ -66,6 +66,7 @@ export function createScheduler(parts: SchedulerParts): Scheduler {
   function turn(now: number): number {
     runs.collect();
     intake.collect();
+    if (!settings.singleInstance) intake.heed(store.silences(), now);
     const paused = stop.aborted || !mayClaim();
     // The database can work on the next read while the rows of the last are prepared, which the next turn does.
     if (!paused && now >= restUntil && intake.readAhead(now, claims)) return now;

@@ -66,6 +66,9 @@ export const tuning = {
     maxBookmarks: 100,
   },
 
+  /** How long new events get, at least, between two starts from the oldest event. */
+  betweenRewindsMs: 3000,
+
   /** To mark a row FAILED costs as much as to publish one, so an unavailable destination gets only so many. */
   failures: { perSecond: 1000, burst: 250 },
   /** The least wait before an unavailable destination is tried again, unless `retry.baseDelay` is less. */

@@ -110,6 +110,55 @@ describe.each(origins)('on a table that was %s', (origin) => {
     await world.drains();
   });
 
+  test.each([0, 20_000])(
+    'beside very many blocked aggregates, what a killed relay had just set free waits for no lap (%i)',
+    async (extraMs) => {
+      const world = besideVeryMany(multi);
+      const { table, clock } = world;
+      const relays = [world.start(), world.start()];
+      world.traffic(20, 120_000, ownAggregate('new'));
+      await clock.run(30_000 + extraMs);
+      const head = table.insert('pair');
+      // By the end of that write, the follower is too old for a poll's look back.
+      world.brokers.main.latencyMs = ({ eventId }) => (eventId === head.eventId ? 8000 : 5);
+      await clock.run(1000, () => head.triedAt);
+      const follower = table.insert('pair');
+      const holder = relays.find(({ name }) => head.token.startsWith(name));
+      holder.onSettle = (row) => row === head && holder.kill();
+      await clock.run(10_000, () => head.status === 'PUBLISHED');
+      expect([head.status, follower.status]).toEqual(['PUBLISHED', 'PENDING']);
+      await clock.run(100_000);
+      await world.drains();
+    },
+  );
+
+  test('beside very many blocked aggregates, replicas that keep dying do not hold up all new events', async () => {
+    const world = besideVeryMany(multi);
+    world.start();
+    await world.clock.run(10_000);
+    const events = [];
+    for (let round = 0; round < 20; round++) {
+      const dying = world.start();
+      await world.clock.run(3000);
+      dying.kill();
+      events.push(world.table.insert(`new-${round}`));
+    }
+    expect(events.slice(0, 15).filter(({ status }) => status !== 'PUBLISHED')).toEqual([]);
+    await world.drains();
+  });
+
+  test('beside very many blocked aggregates, a new event does not wait for replicas that run or have stopped', async () => {
+    const world = besideVeryMany(multi);
+    const [, stopping] = [world.start(), world.start(), world.start()];
+    await world.clock.run(10_000);
+    stopping.stop();
+    for (let round = 0; round < 30; round++) {
+      const event = world.table.insert(`new-${round}`);
+      await world.clock.run(1000);
+      expect(event.status).toBe('PUBLISHED');
+    }
+  });
+
   test('beside 200,000 blocked aggregates, even a change made by hand is seen in time, at a bounded cost', async () => {
     const world = createWorld({ origin, costs: { probeMs: 0.03, rowMs: 0.005 } });
     const heads = world.blocked(20_000);

@@ -1,5 +1,6 @@
 import { RowRefused, RowsLocked, type Store, statuses } from '../../src/outbox/store.ts';
 import { DueFinder } from '../../src/stores/common/finder.ts';
+import { Silences } from '../../src/stores/common/silences.ts';
 
 /**
  * One process's store on the model table, with every method and the real finder. A call takes effect between two
@@ -101,6 +102,7 @@ export function modelStore(table, process): Store {
     writers: () => call('find', () => ({ ids: [...table.writers], now: table.now })),
   };
   const finder = new DueFinder(reads, clock, settings.batchSize);
+  const silences = new Silences();
 
   function claim(requests, maxBytes) {
     const token = `${name}/${++claims}`;
@@ -193,11 +195,16 @@ export function modelStore(table, process): Store {
       call('lease', () => {
         const held = table.lease.holder === name || table.lease.until <= table.now;
         if (held) table.lease = { holder: name, until: table.now + durationMs };
+        table.relays.delete(name);
+        silences.note([...table.relays.values()], table.now);
+        table.relays.set(name, { holder: name, until: table.now + durationMs });
         return held;
       }),
     conflict: () => undefined,
+    silences: () => silences.count,
     releaseLease: () =>
       call('lease', () => {
+        table.relays.delete(name);
         if (table.lease.holder === name) table.lease = { holder: undefined, until: 0 };
       }),
     async *reap(retentionMs) {

@@ -12,6 +12,8 @@ export class Table {
   due = [];
   writers = new Set();
   lease = { holder: undefined, until: 0 };
+  /** The processes that have announced themselves. */
+  relays = new Map();
   /** Rows whose claim the database refuses. */
   refuses = new Set();
   /** Rows whose outcome cannot be written just now. */

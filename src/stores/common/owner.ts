@@ -1,9 +1,10 @@
 import type { Log } from '../../outbox/log.ts';
-import { type Conflict, type OwnerRecord, Succession, standingOf, titleOf } from '../../outbox/ownership.ts';
+import { type Conflict, isSame, type OwnerRecord, Succession, standingOf, titleOf } from '../../outbox/ownership.ts';
 import { Refusal } from '../../spec/errors.ts';
 import type { Identity } from '../../spec/identity.ts';
 import type { RelaySpec } from '../../spec/schema.ts';
 import { settingsOf } from '../../spec/settings.ts';
+import { Silences } from './silences.ts';
 
 /** A process that died is remembered for this long. */
 export const forgetAfterMs = 600_000;
@@ -11,6 +12,8 @@ export const forgetAfterMs = 600_000;
 /** One process's ways to the record of the owner and the lease. */
 export interface OwnerTable<State extends OwnerRecord> {
   readonly identity: Identity;
+  /** This process. */
+  readonly holder: string;
   /** Records that this process runs. With `lease`, it also takes or renews the lease, if the table is its own. */
   announce(durationMs: number, lease: boolean): Promise<State>;
   /** Says whether it did. It does not if another process has changed the owner since `seen` was read. */
@@ -26,6 +29,7 @@ export interface Ownership<State> {
   holdLease(durationMs: number): Promise<State>;
   /** Why it could not claim at the last call. */
   conflict(): string | undefined;
+  silences(): number;
 }
 
 export function createOwnership<State extends OwnerRecord>(
@@ -33,9 +37,10 @@ export function createOwnership<State extends OwnerRecord>(
   spec: RelaySpec,
   log: Log,
 ): Ownership<State> {
-  const { identity } = table;
+  const { identity, holder } = table;
   const leaseMs = settingsOf(spec).lease;
   const succession = new Succession(identity, leaseMs, performance.now());
+  const silences = new Silences();
   let conflict: string | undefined;
   let started = false;
 
@@ -48,6 +53,8 @@ export function createOwnership<State extends OwnerRecord>(
   async function assert(durationMs: number, lease: boolean): Promise<State> {
     for (;;) {
       const state = await table.announce(durationMs, lease);
+      const others = state.relays.filter((relay) => relay.holder !== holder && isSame(identity, relay));
+      silences.note(others, state.now);
       const vacant = succession.isVacant(state, performance.now());
       const standing = standingOf(identity, spec.database.takeOverFrom, state);
       if (standing.is === 'owner' || standing.is === 'stranger' || (standing.is === 'successor' && !vacant)) {
@@ -74,5 +81,6 @@ export function createOwnership<State extends OwnerRecord>(
     hasStarted: () => started,
     holdLease: (durationMs) => assert(durationMs, true),
     conflict: () => conflict,
+    silences: () => silences.count,
   };
 }

@@ -45,6 +45,9 @@ export const tuning = {
     share: 0.5,
   },
 
+  /** A process announces itself at least every 3 s. One that has not for this long is taken to have fallen silent. */
+  silentAfterMs: 4500,
+
   retryMs: 1000,
 
   unlisted: { maxHeads: 10_000, periodMs: 5000, share: 0.003, minRestMs: 500, maxShare: 0.2 },

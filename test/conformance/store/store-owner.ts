@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { tuning } from '../../../src/stores/common/tuning.ts';
 import { until } from '../../support/until.ts';
 import type { Harness } from './harness.ts';
 import { hour, request } from './requests.ts';
@@ -85,6 +86,21 @@ export default function ownerCases({ createOutbox }: Harness) {
 
     await restarted.releaseLease();
     expect(await (await outbox.openStore({ spec: rerouted })).holdLease(hour)).toBe(true);
+  });
+
+  test('a replica that falls silent is counted once, and no other that is gone', async () => {
+    const outbox = await createOutbox(everyReplicaClaims);
+    const open = (spec = {}) => outbox.openStore({ installation: 'blue', spec });
+    await (await open()).holdLease(0);
+    const watching = await open();
+    await open(rerouted);
+    await (await open()).releaseLease();
+    await open();
+    await watching.holdLease(hour);
+    const missedBy = watching.now() + tuning.silentAfterMs + 500;
+    await until('all could be missed', () => watching.holdLease(hour).then(() => watching.now() > missedBy));
+    await watching.holdLease(hour);
+    expect(watching.silences()).toBe(1);
   });
 
   test('of two installations that start at once, one owns the table', async () => {

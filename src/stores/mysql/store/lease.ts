@@ -40,6 +40,7 @@ export function ownerTableOf({ database, names, identity, holder }: Outbox): Own
 
   return {
     identity,
+    holder,
     announce: (durationMs, lease) =>
       update(database.within(Math.max(1000, durationMs / 3)), durationMs, lease ? leaseFor(durationMs) : []),
     async replaceOwner(seen, handover) {

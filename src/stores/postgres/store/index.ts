@@ -118,6 +118,7 @@ export function createStore(resource: OutboxRelay, database: Database, log: Log,
     pardon: (eventId, attempts, giveBack) => table().pardon(eventId, attempts, giveBack),
     holdLease: checks.holdLease,
     conflict: checks.conflict,
+    silences: checks.silences,
     releaseLease: () => releaseLease(outbox),
     async *reap(retentionMs) {
       watch.assertSound();

@@ -18,6 +18,7 @@ export interface LeaseState extends OwnerRecord {
 
 export const ownerTableOf = (outbox: Outbox): OwnerTable<LeaseState> => ({
   identity: outbox.identity,
+  holder: outbox.holder,
   announce: (durationMs, lease) => announce(outbox, durationMs, lease),
   replaceOwner: (seen, handover) => replaceOwner(outbox, seen, handover),
   releaseLease: () => releaseLease(outbox),
