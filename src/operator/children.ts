@@ -1,5 +1,5 @@
 import { hashOf } from '../spec/hash.ts';
-import { apply, claimEdits, remove } from './kube/apply.ts';
+import { apply, claimEdits, hasEdits, remove } from './kube/apply.ts';
 import { ignoring } from './kube/client.ts';
 import type { Informer } from './kube/informer.ts';
 import { controllerOf, isOwnedBy, type Kind, type KubeObject, kinds, pathOf } from './kube/kinds.ts';
@@ -53,7 +53,9 @@ export async function ensure<T extends KubeObject>(pass: Pass, cache: Informer<T
   const metadata = { ...desired.metadata, uid: live?.metadata.uid };
   const applied = await apply<T>(pass.client, kind, { ...desired, metadata });
   cache.remember(applied);
-  pass.memory.applied.set(kind.kind, fingerprint(applied));
+  // An edit that came between the read and the apply has survived it.
+  if (hasEdits(applied)) pass.againIn(1000);
+  else pass.memory.applied.set(kind.kind, fingerprint(applied));
   return applied;
 }
 

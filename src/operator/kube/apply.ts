@@ -31,7 +31,6 @@ export async function remove(client: Client, kind: Kind, { metadata }: KubeObjec
  */
 export async function claimEdits(client: Client, kind: Kind, live: KubeObject): Promise<void> {
   const entries = structuredClone(live.metadata.managedFields ?? []);
-  const isOurs = (entry: ManagedFields) => entry.manager === fieldManager && entry.operation === 'Apply';
   const others = entries.filter((entry) => !isOurs(entry));
   const edits = others.map((entry) => takeSpec(entry.fieldsV1)).filter((edit) => edit !== undefined);
   if (edits.length === 0) return;
@@ -45,6 +44,13 @@ export async function claimEdits(client: Client, kind: Kind, live: KubeObject): 
   const { resourceVersion } = live.metadata;
   await mergePatch(client, kind, live, { metadata: { resourceVersion, managedFields: [ours, ...others] } });
 }
+
+/** Whether somebody else has fields in the object's spec that `claimEdits` would take. */
+export function hasEdits({ metadata }: KubeObject): boolean {
+  return (metadata.managedFields ?? []).some((entry) => !isOurs(entry) && takeSpec(structuredClone(entry.fieldsV1)));
+}
+
+const isOurs = (entry: ManagedFields): boolean => entry.manager === fieldManager && entry.operation === 'Apply';
 
 /** Moves the spec's fields out of a set, except pod annotations: `kubectl rollout restart` works through one. */
 function takeSpec(fields: FieldSet): FieldSet | undefined {

@@ -3,7 +3,7 @@ import { json } from 'node:stream/consumers';
 import { describe, test } from 'vitest';
 import { until } from '../../support/until.ts';
 import { serveTls } from './proxy.ts';
-import { containerOf, image, uidsOf, world } from './world.ts';
+import { containerOf, createTenant, image, uidsOf, world } from './world.ts';
 
 /** Does to Deployments, Jobs and pods what a registry mirror and an agent's injector would. */
 async function startWebhook(name) {
@@ -102,6 +102,25 @@ describe.concurrent('children', () => {
       await expect.poll(shape, { timeout: 60_000, message: edit.path }).toEqual([spec, metadata.labels]);
     }
     await main.reaches('edited', 'Relaying');
+  });
+
+  test("an edit is undone that comes between the operator's read and its apply", async ({ expect }) => {
+    const tenant = await createTenant('racing');
+    const operator = await tenant.startOperator();
+    await tenant.addReady('raced');
+    const { spec } = await tenant.deployment('raced');
+    const edit = (change) => tenant.patch('deployments/raced-relay', [change]);
+    let raced = false;
+    operator.proxy.intercept = async ({ url }) => {
+      if (raced || !/deployments\/raced-relay\?.*force=true/.test(url)) return false;
+      await edit({ op: 'add', path: '/spec/template/spec/nodeSelector', value: { disk: 'ssd' } });
+      raced = true;
+      return false;
+    };
+    await edit({ op: 'add', path: '/spec/paused', value: true });
+    await until('the second edit', () => raced);
+    await expect.poll(async () => (await tenant.deployment('raced')).spec, { timeout: 60_000 }).toEqual(spec);
+    await operator.stop();
   });
 
   test('kubectl rollout restart replaces the pod once', async ({ expect }) => {

@@ -2,12 +2,14 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent, createServer, request } from 'node:https';
 import type { ApiServer } from '../../support/api-server.ts';
+import { keepingAlive } from '../../support/keep-alive.ts';
 
 /** An HTTPS server on loopback with the API server's own certificate. */
 export async function serveTls(server: ApiServer, handler) {
-  const listener = createServer({ cert: readFileSync(server.caFile), key: readFileSync(server.keyFile) }, handler);
-  // After a stall, Node would close a connection as idle while a request lies unread in it.
-  listener.keepAliveTimeout = 0;
+  const listener = createServer(
+    { ...keepingAlive, cert: readFileSync(server.caFile), key: readFileSync(server.keyFile) },
+    handler,
+  );
   await once(listener.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `https://127.0.0.1:${listener.address().port}`,
@@ -25,7 +27,7 @@ export async function startProxy(server: ApiServer) {
   const proxy = {
     /** `METHOD path`, for each request that is no GET. */
     writes: [],
-    /** Answers a request itself by returning true. */
+    /** Answers a request itself by giving true. The request waits for a promise. */
     intercept: (_request, _response) => false,
     /** Cuts the open watches off from the API server, and gives their replies to `act`. */
     breakWatches(act) {
@@ -37,10 +39,10 @@ export async function startProxy(server: ApiServer) {
     },
     openWatches: () => watches.size,
   };
-  const listener = await serveTls(server, (incoming, response) => {
+  const listener = await serveTls(server, async (incoming, response) => {
     const { method, url, headers } = incoming;
     if (method !== 'GET') proxy.writes.push(`${method} ${url.split('?')[0]}`);
-    if (proxy.intercept(incoming, response)) return;
+    if (await proxy.intercept(incoming, response)) return;
     const outgoing = request(server.url + url, { method, headers, agent }, (reply) => {
       response.writeHead(reply.statusCode, reply.headers).flushHeaders();
       reply.on('error', () => response.destroy()).pipe(response);
