@@ -1,5 +1,6 @@
 import type { Note, SampledEvent } from '../outbox/check.ts';
 import { fail, faultsOr } from '../outbox/notes.ts';
+import { DestinationMissing } from '../outbox/sink.ts';
 import { messageOf } from '../spec/errors.ts';
 import type { RelaySpec } from '../spec/schema.ts';
 import type { SinkSpec } from '../spec/sinks.ts';
@@ -68,7 +69,10 @@ async function checkSink({ createSink, signal }: DoctorRequest, spec: SinkSpec, 
     return faultsOr(well, faults).map((note) => ({ check, ...note }));
   } catch (error) {
     signal?.throwIfAborted();
-    const fix = `start the broker, or correct the address, tls and credentials of "${spec.name}" in spec.sinks`;
+    const fix =
+      error instanceof DestinationMissing
+        ? `create it, or correct the account, region and name that "${spec.name}" has in spec.sinks`
+        : `start the broker, or correct the address, tls and credentials of "${spec.name}" in spec.sinks`;
     return [{ check, ...fail(messageOf(error), fix) }];
   } finally {
     await sink.close();

@@ -47,6 +47,9 @@ export type Outcome =
   /** `mayStart` said no before anything was written. */
   | { readonly kind: 'NOT_STARTED' };
 
+/** The broker was reached, and lacks the one queue or topic that the sink's settings name. */
+export class DestinationMissing extends Error {}
+
 export interface Sink {
   /**
    * Writes the longest prefix of `run` that it can write all or nothing, which for most protocols is one message.

@@ -1,5 +1,6 @@
 // What no emulator does: throttling, KMS errors, batches that fail in part, and requests that are lost.
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { checkSinks } from '../../../src/admin/doctor-sinks.ts';
 import { sinkSchema } from '../../../src/spec/sinks.ts';
 import { confirmed, failed, message, openSink, send } from '../../conformance/sink/direct.ts';
 import { awsSinkAt, startGate } from '../../support/aws/gate.ts';
@@ -18,14 +19,17 @@ const throttled = {
 };
 
 describe.each(['sqs', 'sns'] as const)('%s', (kind) => {
-  async function serve(backend, { more = {}, tls = undefined, secrets = {}, secret = undefined } = {}) {
+  async function serve(
+    backend,
+    { name = undefined, more = {}, tls = undefined, secrets = {}, secret = undefined } = {},
+  ) {
     const calls: Call[] = [];
     const gate = await startGate((call, request) => backend(call, calls.push(call), request), { tls, secret });
     onTestFinished(async () => {
       await gate.kill();
       expect(gate.breaches).toEqual([]);
     });
-    const spec = awsSinkAt(kind, gate.origin, undefined, {
+    const spec = awsSinkAt(kind, gate.origin, name, {
       ...(kind === 'sns' && { checkSubscriptions: false }),
       ...more,
     });
@@ -171,6 +175,13 @@ describe.each(['sqs', 'sns'] as const)('%s', (kind) => {
     const backend = (call, _, { headers }) => tokens.push(headers['x-amz-security-token']) && accept(call);
     const { sink } = await serve(backend, { more: { aws: { region: 'us-east-1' } }, secret: roleKeys.secretAccessKey });
     expect([await send(sink, 'a'), tokens]).toEqual([confirmed, [roleKeys.sessionToken]]);
+  });
+
+  test('doctor says to create the one destination that a sink names, if that is missing', async () => {
+    const { sink } = await serve(() => refusalReply(kind, missing[kind]), { name: 'orders.fifo' });
+    const spec = { sinks: [{ name: 'aws' }], routing: { legacy: { rules: [], topic: 'a' }, canonical: {} } };
+    const findings = await checkSinks({ resource: { spec }, createSink: async () => sink }, []);
+    expect(findings).toEqual([expect.objectContaining({ fix: expect.stringMatching(/^create it/) })]);
   });
 
   test('a role that may only send passes the probe', async () => {

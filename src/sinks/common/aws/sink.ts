@@ -1,4 +1,4 @@
-import type { Message, Sink } from '../../../outbox/sink.ts';
+import { DestinationMissing, type Message, type Sink } from '../../../outbox/sink.ts';
 import { messageOf } from '../../../spec/errors.ts';
 import { quoted, Unfit, unavailable, unsent } from '../outcomes.ts';
 import { TopicWatch } from '../topic-watch.ts';
@@ -33,7 +33,8 @@ export function awsSink(transport: Transport, service: Service): Sink {
       const [judge, refusal] = [new Judge(service, name), refusalIn(error)];
       if (refusal && excused.includes(reasonOf(refusal))) return undefined;
       if (!refusal) transport.dropIdle();
-      throw new Error((refusal ? judge.refused(refusal) : judge.broken(error)).cause);
+      const { cause } = refusal ? judge.refused(refusal) : judge.broken(error);
+      throw refusal && reasonOf(refusal) === 'missing' ? new DestinationMissing(cause) : new Error(cause);
     }
   }
 
