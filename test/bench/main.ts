@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Bench, endOnInterrupt, type Figures, startBench } from './bench.ts';
-import { type Build, findBuild, isBaseline } from './builds.ts';
+import { type Build, baselineCommit, findBuild, isBaseline } from './builds.ts';
 import { compare, comparisonTable, isRegression, type Pair } from './comparison.ts';
 import { type Engine, engines } from './database.ts';
 import { drainToKafka } from './drain.ts';
@@ -76,7 +76,7 @@ async function measure(engine: Engine, against?: Build): Promise<Pair[]> {
   await using bench = await startBench({ postgres, mysql }[engine], { dist, scale, full, spec, nodeArgs, keepSeeds });
   endOnInterrupt(bench);
   const only = process.argv.join(' ').match(/ --only[ =]\S+/)?.[0] ?? '';
-  const flags = `${only}${options.runs === 3 ? '' : ` --runs ${options.runs}`}${scale === 1 ? '' : ` --scale ${scale}`}${full ? ' --full' : ''}`;
+  const flags = `${only}${options.runs === 3 ? '' : ` --runs ${options.runs}`}${scale === 1 ? '' : ` --scale ${scale}`}${full ? ' --full' : ''}${against && isBaseline(against) ? ` --against ${baselineCommit}` : ''}`;
   const invocation = describeInvocation(bench, `node test/bench/main.ts${flags}`);
   const other = against && { ...bench, dist: against.dist };
   const pairs = new Map<Trial, Pair & Record<'current' | 'other', Figures[]>>();

@@ -39,6 +39,7 @@ export function overview(results: Results): Record<string, string> {
     Object.entries({
       Kafka: 'small/relay',
       'NATS JetStream': 'nats/relay',
+      'Redis Streams': 'redis/relay',
       'a RabbitMQ quorum queue': 'rabbitmq/relay',
       HTTP: 'http/relay',
       'Kafka, with events of 400 KB': 'large/relay',
@@ -72,8 +73,8 @@ export function overview(results: Results): Record<string, string> {
   const losses = table(
     ['comparison', 'measured'],
     [
-      ratio("drain rate, to a tuned Debezium's", rate, 'drain/relay', 'drain/debezium-tuned'),
-      ratio("p99 latency, to a tuned Debezium's", p99, 'latency/relay', 'latency/debezium-tuned'),
+      ratio("drain rate on MySQL, to Debezium's as shipped", rate, 'mysql-drain/relay', 'mysql-drain/debezium-shipped'),
+      ratio("the same, to a tuned Debezium's", rate, 'mysql-drain/relay', 'mysql-drain/debezium-tuned'),
       ratio("database CPU in a drain, to Debezium's", databaseCpu, 'drain/relay', 'drain/debezium-shipped'),
       ratio('WAL, to that of the bare inserts', wal, 'latency/relay', 'latency/no-reader'),
       ratio("the application's insert, to one into a bare table", insert, 'latency/relay', 'latency/no-reader'),

@@ -66,8 +66,8 @@ export function judge(results: Results): Verdict[] {
     ratio('drain, to Debezium', ours / debeziumRate, atLeast(1)),
     ratio('the same, as an aim', ours / debeziumRate, atLeast(1.5)),
     ratio('drain, to Debezium as shipped', ours / rate('drain/debezium-shipped'), atLeast(1.2)),
-    ratio('drain, to Debezium tuned further', ours / rate('drain/debezium-tuned'), atLeast(1)),
-    ratio('drain with `deleteOnPublish`, to Debezium tuned further', deleting, atLeast(1.2)),
+    ratio('drain, to Debezium tuned', ours / rate('drain/debezium-tuned'), atLeast(1)),
+    ratio('drain with `deleteOnPublish`, to Debezium tuned', deleting, atLeast(1.2)),
     ratio('the same with `deleteOnPublish`, as an aim', deleting, atLeast(1.5)),
     toBaseline('in a drain', 'drain/relay', atMost(0.7)),
     toBaseline('with `deleteOnPublish`', 'drain/delete', atMost(0.5)),
@@ -96,11 +96,7 @@ export function judge(results: Results): Verdict[] {
     ratio("p99 latency, to Debezium's", p99('latency/relay') / debeziumP99, under(0.5)),
     ratio('the same beside blocked aggregates', p99('latency-blocked/relay') / debeziumP99, under(0.5)),
     verdictOf('p99 latency, as an aim', p99('latency/relay'), 'ms', atMost(25)),
-    ratio(
-      "p99 latency, to Debezium's tuned further",
-      p99('latency/relay') / p99('latency/debezium-tuned'),
-      atMost(0.8),
-    ),
+    ratio("p99 latency, to Debezium's tuned", p99('latency/relay') / p99('latency/debezium-tuned'), atMost(0.8)),
     verdictOf(
       'peak memory, 500-byte events',
       peak(
@@ -190,7 +186,7 @@ export function judge(results: Results): Verdict[] {
       ratio(`MySQL: ${what}, to our drain rate`, rate(`${name}/relay`) / rate('mysql-drain/relay'), atLeast(0.7)),
     ),
     toMysqlDebezium("p99 latency, to Debezium's", p99, 'latency', 'shipped', under(0.5)),
-    toMysqlDebezium("p99 latency, to Debezium's tuned further", p99, 'latency', 'tuned'),
+    toMysqlDebezium("p99 latency, to Debezium's tuned", p99, 'latency', 'tuned'),
     verdictOf(
       'MySQL: peak memory',
       peak('mysql-drain', ...Object.keys(mysqlBacklogs), 'mysql-latency'),
@@ -198,6 +194,6 @@ export function judge(results: Results): Verdict[] {
       atMost(memoryLimitMiB),
     ),
     toMysqlDebezium('drain, to Debezium', rate, 'drain', 'shipped'),
-    toMysqlDebezium('drain, to Debezium tuned further', rate, 'drain', 'tuned'),
+    toMysqlDebezium('drain, to Debezium tuned', rate, 'drain', 'tuned'),
   ];
 }

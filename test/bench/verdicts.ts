@@ -22,7 +22,7 @@ export const atMost = (bound: number, text = `${bound}`): Bound => ({
 });
 export const under = (bound: number): Bound => ({ text: `under ${bound}`, holds: (value) => value < bound });
 
-/** For any event, sink and database. */
+/** For any event and database, and any sink but the clouds' and Redis. */
 export const memoryLimitMiB = 160;
 
 export function verdictOf(what: string, value: number, unit: string, bound?: Bound): Verdict {
