@@ -67,16 +67,16 @@ async function print(options: MigrateFlags): Promise<void> {
 /** A Job starts together with its proxy sidecar, and so may always be a moment too early. */
 export async function onceAccepted<T>(waitMs: number, work: () => Promise<T>): Promise<T> {
   let deadline: number | undefined;
-  for (let first = true; ; first = false) {
+  for (;;) {
     try {
       return await work();
     } catch (error) {
-      // The wait begins at the first refusal, since a slow first try could use up a short one.
       const now = performance.now();
-      deadline ??= now + waitMs;
-      const left = deadline - now;
+      const left = deadline === undefined ? waitMs : deadline - now;
       if (!(error instanceof NotAccepting) || left <= 0) throw error;
-      if (first) say(`waiting up to ${Math.ceil(waitMs / 1000)} s: ${error.message}`);
+      if (deadline === undefined) say(`waiting up to ${Math.ceil(waitMs / 1000)} s: ${error.message}`);
+      // The wait begins at the first refusal, since a slow first try could use up a short one.
+      deadline ??= now + waitMs;
       await setTimeout(Math.min(left, 500));
     }
   }

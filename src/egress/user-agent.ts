@@ -1,6 +1,4 @@
-import { createRequire } from 'node:module';
-
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+import { version } from '../telemetry/version.ts';
 
 /** Common firewalls refuse a request that has none. */
 export const userAgent = `outbox-relay/${version}`;

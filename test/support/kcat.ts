@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { kafkaBrokers } from './servers.ts';
 
 /** Otherwise kcat gives up if it is between two connections for a moment, or has no metadata within 5 seconds. */
-const patience = ['-E', '-m', '30'];
+export const patience = ['-E', '-m', '30'];
 
 /** Everything in `topic` now, in offset order per partition, as kcat reads it. */
 export async function readTopic(topic: string, brokers = kafkaBrokers) {

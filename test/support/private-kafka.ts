@@ -5,6 +5,9 @@ import { repositoryRoot, toolFolder } from './tools.ts';
 
 type Properties = Record<string, string | number | boolean>;
 
+/** For kafkajs, which gives the controller only five seconds for a change, and does not try again. */
+export const unhurried = { timeout: 30_000 };
+
 export interface KafkaOptions {
   /** Each is a controller too, so three survive the loss of one. */
   brokers?: number;

@@ -1,4 +1,5 @@
 import type { Credentials } from '../../outbox/sink.ts';
+import { CONNECT_TIMEOUT_MS } from '../common/time-left.ts';
 import type { Codec } from './compression.ts';
 import type { Login } from './sasl.ts';
 import type { KafkaSpec } from './schema.ts';
@@ -18,7 +19,7 @@ export interface Settings {
 
 /** How long to wait for a connection, or for a reply that involves no write. */
 export const setupTimeoutMs = ({ publishTimeoutMs }: Pick<Settings, 'publishTimeoutMs'>): number =>
-  Math.min(10_000, publishTimeoutMs / 2);
+  Math.min(CONNECT_TIMEOUT_MS, publishTimeoutMs / 2);
 
 /** A try that starts later than this has too little time to end in anything but doubt. */
 export const lastStart = (deadline: number, settings: Settings): number => deadline - settings.publishTimeoutMs / 10;

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { keepingAlive } from '../../support/keep-alive.ts';
 import { Network } from '../rig/network.ts';
 import { freePort } from '../rig/processes.ts';
 import { sideTopic, sideTopicMaxBytes } from '../settings.ts';
@@ -22,7 +23,7 @@ export const startHttp: StartBroker = async (sandbox, consume) => {
     return 204;
   }
 
-  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  const server = createServer(keepingAlive, (request, response) => {
     const chunks: Buffer[] = [];
     request.on('data', (chunk) => chunks.push(chunk));
     request.on('end', () => {

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { unhurried } from '../../support/private-kafka.ts';
 import { kafkaTool } from '../../support/private-servers.ts';
 import { kafkaBrokers as brokers } from '../../support/servers.ts';
 import { startProxy } from './proxy.ts';
@@ -14,7 +15,6 @@ import {
   send,
   sendAll,
   texts,
-  unhurried,
   yes,
 } from './support.ts';
 

@@ -5,13 +5,14 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { fileCredentials } from '../../../src/cli/credentials.ts';
 import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
 import { createOutbox } from '../../support/outbox.ts';
+import { unhurried } from '../../support/private-kafka.ts';
 import { kafkaTool } from '../../support/private-servers.ts';
 import { scratchFolder } from '../../support/process.ts';
 import { until } from '../../support/until.ts';
 import { oauthCases } from './oauth.cases.ts';
 import { startProxy } from './proxy.ts';
 import { MARKER, passwordOf, startSecuredBroker } from './secured-broker.ts';
-import { administer, createTopic, newTopicName, openSink, patiently, send, texts, unhurried } from './support.ts';
+import { administer, createTopic, newTopicName, openSink, patiently, send, texts } from './support.ts';
 
 const confirmed = { kind: 'CONFIRMED' };
 const ref = (key) => ({ name: 'kafka', key });

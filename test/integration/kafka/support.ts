@@ -7,11 +7,11 @@ import { fileCredentials } from '../../../src/cli/credentials.ts';
 import type { Message, Sink, SinkContext } from '../../../src/outbox/sink.ts';
 import { createKafkaSink } from '../../../src/sinks/kafka/index.ts';
 import { kafkaSchema } from '../../../src/sinks/kafka/schema.ts';
+import { patience } from '../../support/kcat.ts';
+import { unhurried } from '../../support/private-kafka.ts';
 
 export const yes = () => true;
 export const patiently = { timeout: 90_000, interval: 100 };
-/** kafkajs gives the controller only five seconds for a change, and does not try again. */
-export const unhurried = { timeout: 30_000 };
 export const newTopicName = () => `sink-${randomUUID()}`;
 
 /** The timeout is long, so that an answer that comes promptly cannot be mistaken for one that waited it out. */
@@ -62,8 +62,7 @@ export async function createTopic(brokers: string[], numPartitions = 1, configs:
 
 /** Everything in a topic, by librdkafka, which checks each batch's CRC. */
 export async function consume(brokers: string[], topic: string) {
-  // By default kcat gives up on metadata after five seconds, and on any passing error.
-  const settings = ['-E', '-m', '30', '-X', 'check.crcs=true', '-X', 'fetch.wait.max.ms=20'];
+  const settings = [...patience, '-X', 'check.crcs=true', '-X', 'fetch.wait.max.ms=20'];
   const args = ['-b', brokers.join(), '-C', '-t', topic, '-e', '-q', '-J', ...settings];
   // kcat copies bytes into its JSON as they are, and Latin-1 maps each to one character and back.
   const { stdout } = await promisify(execFile)('kcat', args, { encoding: 'latin1', maxBuffer: 2 ** 28 });

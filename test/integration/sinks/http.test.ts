@@ -17,14 +17,14 @@ import {
 } from '../../conformance/sink/direct.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { abandonWhilePacketsDrop, apartFromWarmUp, withoutLateCopies } from '../../support/dropped-packets.ts';
+import { keepingAlive } from '../../support/keep-alive.ts';
 import { createOutbox } from '../../support/outbox.ts';
 import { freePort } from '../../support/ports.ts';
 import { until } from '../../support/until.ts';
 
 async function serve(answer = (response, _request) => response.end(), tls = undefined) {
   const requests = [];
-  // An idle connection must outlast a stall, since some tests count on meeting an open one.
-  const server = (tls ? https : http).createServer({ ...tls, keepAliveTimeout: 60_000 }, async (request, response) => {
+  const server = (tls ? https : http).createServer({ ...tls, ...keepingAlive }, async (request, response) => {
     const { url, headers, socket } = request;
     const bytes = await buffer(request);
     const seen = { url, headers, socket, bytes, body: bytes.toString() };

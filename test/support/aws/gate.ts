@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { login, loginRef } from '../brokers/broker.ts';
+import { keepingAlive } from '../keep-alive.ts';
 import { freePort } from '../ports.ts';
 import { brokenBatchRule, isSignedWith } from './rules.ts';
 import { account, type Call, type Kind, type Reply, readCall, refusalReply, region } from './wire.ts';
@@ -42,15 +43,12 @@ export async function startGate(backend: Backend, { port = 0, tls = undefined, s
     return refusalReply(call.kind, { code: 'InvalidParameterValue', message: broken });
   }
 
-  const server = (tls ? createTlsServer : createServer)(
-    { ...tls, keepAliveTimeout: 60_000 },
-    async (request, response) => {
-      const body = await buffer(request).catch(() => undefined);
-      const reply = body && (await answer(request, body));
-      if (reply) response.writeHead(reply.status, reply.headers).end(reply.body);
-      else request.socket.destroy();
-    },
-  );
+  const server = (tls ? createTlsServer : createServer)({ ...tls, ...keepingAlive }, async (request, response) => {
+    const body = await buffer(request).catch(() => undefined);
+    const reply = body && (await answer(request, body));
+    if (reply) response.writeHead(reply.status, reply.headers).end(reply.body);
+    else request.socket.destroy();
+  });
   port ||= await freePort();
   const start = async () => void (await once(server.listen(port, '127.0.0.1'), 'listening'));
   async function kill() {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { keepingAlive } from '../keep-alive.ts';
 import { freePort } from '../ports.ts';
 import { type Broker, login, loginRef, maxMessageBytes, type Received } from './broker.ts';
 import { startFaultyProxy } from './faulty-proxy.ts';
@@ -8,8 +9,7 @@ import { startFaultyProxy } from './faulty-proxy.ts';
 export async function httpBroker(): Promise<Broker> {
   const topics = new Map<string, Received[]>();
   const port = await freePort();
-  // An idle connection must outlast a stall, since some cases count on meeting an open one.
-  const server = createServer({ keepAliveTimeout: 60_000 }, async (request, response) => {
+  const server = createServer(keepingAlive, async (request, response) => {
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
     const log = topics.get(decodeURIComponent(request.url.replace('/events/', '')));

@@ -1,7 +1,7 @@
 import { Kafka, logLevel } from 'kafkajs';
 import { readTopic } from '../kcat.ts';
 import { freePort } from '../ports.ts';
-import { startKafka } from '../private-kafka.ts';
+import { startKafka, unhurried } from '../private-kafka.ts';
 import { until } from '../until.ts';
 import { type Broker, login, loginRef, maxMessageBytes } from './broker.ts';
 import { startFaultyProxy } from './faulty-proxy.ts';
@@ -43,7 +43,7 @@ export async function kafkaBroker(): Promise<Broker> {
     async create(topic) {
       const admin = new Kafka({ brokers, logLevel: logLevel.NOTHING, connectionTimeout: 30_000 }).admin();
       await admin.connect();
-      await admin.createTopics({ topics: [{ topic, numPartitions: 3 }], waitForLeaders: false, timeout: 30_000 });
+      await admin.createTopics({ topics: [{ topic, numPartitions: 3 }], waitForLeaders: false, ...unhurried });
       await until(`${topic} has leaders`, () => admin.fetchTopicOffsets(topic));
       await admin.disconnect();
     },
