@@ -22,7 +22,7 @@ export function boundHeap(): void {
     const malloc = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '1048576', MALLOC_TRIM_THRESHOLD_: '4194304' };
     execve(process.execPath, args, { ...malloc, ...process.env });
   }
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=40');
   // A batch's objects outlive one collection, from which V8 would wrongly conclude that they are long-lived.
   setFlagsFromString('--no-allocation-site-pretenuring');
 }

@@ -30,15 +30,21 @@ export class Plans {
   send(begin: string, statements: readonly Statement[]): Promise<pg.QueryResult>[] {
     const named = this.#direct === true && statements.some(({ frequent }) => frequent);
     const begun =
-      this.#direct === undefined
-        ? this.#beginFirst(begin)
-        : this.#client.query(named ? this.#keepingPlans(begin) : begin);
+      this.#direct === undefined ? this.#beginFirst(begin) : this.#query(named ? this.#keepingPlans(begin) : begin);
     return [
       begun,
-      ...statements.map((each) =>
-        this.#client.query(named && each.frequent ? { ...each, name: nameOf(each.text) } : each),
-      ),
+      ...statements.map((each) => this.#query(named && each.frequent ? { ...each, name: nameOf(each.text) } : each)),
     ];
+  }
+
+  /**
+   * For a promise, pg assigns a function literal to a property. V8 puts such a function straight into its old
+   * generation, from where it keeps the query and its rows until a full collection.
+   */
+  #query(query: string | pg.QueryConfig): Promise<pg.QueryResult> {
+    return new Promise((resolve, reject) => {
+      this.#client.query(query, (error, result) => (error ? reject(error) : resolve(result)));
+    });
   }
 
   #keepingPlans(begin: string): string {
