@@ -219,6 +219,8 @@ export interface Store extends Finder {
   pardon(eventId: string, attempts: number, giveBack: number): Promise<boolean>;
   /** Takes or renews the lease, and says whether this process holds it. */
   holdLease(durationMs: number): Promise<boolean>;
+  /** Tells the other relays that this process still runs, as `holdLease` does, but leaves the lease alone. */
+  announce(durationMs: number): Promise<void>;
   releaseLease(): Promise<void>;
   /** Why the table is not this relay's, as `open` or `holdLease` last found. Meanwhile it gets no lease and no row. */
   conflict(): string | undefined;

@@ -10,7 +10,7 @@ import type { Meter } from './signals.ts';
 import { tuning } from './tuning.ts';
 
 export interface LeaderParts {
-  readonly store: Pick<Store, 'verify' | 'holdLease' | 'conflict' | 'reap' | 'backlog' | 'countVanished'>;
+  readonly store: Pick<Store, 'verify' | 'holdLease' | 'announce' | 'conflict' | 'reap' | 'backlog' | 'countVanished'>;
   readonly settings: Settings;
   readonly log: Log;
   readonly meter: Meter;
@@ -29,7 +29,8 @@ export interface Leadership {
   isLeader(): boolean;
   /** Undefined unless this process leads, and has measured it lately. */
   backlog(): Backlog | undefined;
-  run(reaper: RelaySpec['reaper'], adopted: boolean, stop: AbortSignal): Promise<void>;
+  /** From `stop` until `gone` the process finishes its sends. It then only announces itself, lest it be taken for dead. */
+  run(reaper: RelaySpec['reaper'], adopted: boolean, stop: AbortSignal, gone: AbortSignal): Promise<void>;
 }
 
 const defaultRetention = '7d';
@@ -52,10 +53,11 @@ export function createLeadership(parts: LeaderParts): Leadership {
     }
   }
 
-  async function keepLease(stop: AbortSignal): Promise<void> {
+  async function keepLease(stop: AbortSignal, gone: AbortSignal): Promise<void> {
     let announced: boolean | undefined;
-    while (!stop.aborted) {
+    while (!gone.aborted) {
       await attempt('lease', async () => {
+        if (stop.aborted) return store.announce(settings.lease);
         const askedAt = clock.now();
         const wasLeader = isLeader();
         const held = await store.holdLease(settings.lease);
@@ -68,7 +70,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
         else if (settings.singleInstance) log.info({}, 'standing by: another process holds the lease');
         else log.info({}, 'claiming beside another process, which holds the lease');
       });
-      await pause(clock, settings.lease / 5, stop);
+      await pause(clock, settings.lease / 5, gone);
     }
   }
 
@@ -125,7 +127,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
   return {
     isLeader,
     backlog: () => (isLeader() && clock.now() < backlogUntil ? backlog : undefined),
-    async run(reaper, adopted, stop) {
+    async run(reaper, adopted, stop, gone) {
       const { gauges } = tuning;
       let lastTookMs = 0;
       let restMs: number = gauges.minRestMs;
@@ -145,7 +147,7 @@ export function createLeadership(parts: LeaderParts): Leadership {
         // A count that hangs does not fail for a long time, so the figures last only until the next is overdue.
         backlogUntil = clock.now() + restMs + Math.max(settings.statementTimeout, 4 * tookMs);
       };
-      const loops = [keepLease(stop), keepVerifying(stop), chore('backlog', stop, measure, () => restMs)];
+      const loops = [keepLease(stop, gone), keepVerifying(stop), chore('backlog', stop, measure, () => restMs)];
       // The rest gives the database's statistics time to catch up.
       const afterLooking = (tookMs: number): number =>
         Math.max((settings.lease * 2) / 3, gauges.minRestMs, 10 * tookMs);

@@ -112,13 +112,14 @@ export function createRelay(parts: RelayParts): Relay {
 
   return {
     async run() {
+      const gone = new AbortController();
       try {
         const table = await open();
         if (!table) return;
         schemaVersion = table.schemaVersion;
         // A probe or a chore may be stuck on a silent connection. Closing ends it, so stopping waits for neither.
         for (const sink of sinks) void sink.watch(stop, checkReady);
-        void leadership.run(spec.reaper, table.adopted, stop);
+        void leadership.run(spec.reaper, table.adopted, stop, gone.signal);
         const inHand = await scheduler.run();
         await recorder.finished();
         // The next holder of the lease starts from the oldest event, but replicas that are running do not.
@@ -127,10 +128,12 @@ export function createRelay(parts: RelayParts): Relay {
             .handOver(inHand)
             .catch((error) => log.warn({ cause: messageOf(error) }, 'some aggregates are left for the others to find'));
         }
+        gone.abort();
         await store
           .releaseLease()
           .catch((error) => log.warn({ cause: messageOf(error) }, 'the lease is left to expire'));
       } finally {
+        gone.abort();
         await Promise.all([store.close(), ...sinks.map(({ sink }) => sink.close())]);
       }
     },

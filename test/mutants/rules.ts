@@ -197,6 +197,8 @@ export const rules: readonly Rule[] = [
     ' || this.backTo || now < this.notBefore', '', simulated('fairness', 'keep dying')),
   finder('a replica that announces itself is not taken for dead', 'silences',
     'last?.until === until ?', 'last ?', simulated('fairness', 'run or have stopped')),
+  relay('a stopping replica still announces itself', 'leader',
+    'return store.announce(settings.lease);', 'return;', simulated('fairness', 'slow to stop')),
   finder('laps find what was freed by hand', 'finder',
     'this.lap, beginning, takenTo', 'this.lap, takenTo, takenTo', simulated('fairness', 'made by hand')),
   finder('laps hurry while events flow', 'lap',

@@ -159,6 +159,23 @@ describe.each(origins)('on a table that was %s', (origin) => {
     }
   });
 
+  test('beside very many blocked aggregates, a replica that is slow to stop is not taken for dead', async () => {
+    const world = besideVeryMany(multi);
+    const { table, clock } = world;
+    const relays = [world.start(), world.start()];
+    await clock.run(30_000);
+    const slow = table.insert('slow');
+    world.brokers.main.latencyMs = ({ eventId }) => (eventId === slow.eventId ? 15_000 : 5);
+    await clock.run(1000, () => slow.triedAt);
+    relays.find(({ name }) => slow.token.startsWith(name)).stop();
+    for (let round = 0; round < 30; round++) {
+      const event = table.insert(`new-${round}`);
+      await clock.run(1000);
+      expect(event.status).toBe('PUBLISHED');
+    }
+    expect([slow.status, table.relays.size]).toEqual(['PUBLISHED', 1]);
+  });
+
   test('beside 200,000 blocked aggregates, even a change made by hand is seen in time, at a bounded cost', async () => {
     const world = createWorld({ origin, costs: { probeMs: 0.03, rowMs: 0.005 } });
     const heads = world.blocked(20_000);

@@ -200,6 +200,8 @@ export function modelStore(table, process): Store {
         table.relays.set(name, { holder: name, until: table.now + durationMs });
         return held;
       }),
+    announce: (durationMs) =>
+      call('lease', () => void table.relays.set(name, { holder: name, until: table.now + durationMs })),
     conflict: () => undefined,
     silences: () => silences.count,
     releaseLease: () =>

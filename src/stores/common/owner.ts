@@ -27,6 +27,7 @@ export interface Ownership<State> {
   check(): Promise<State>;
   hasStarted(): boolean;
   holdLease(durationMs: number): Promise<State>;
+  announce(durationMs: number): Promise<void>;
   /** Why it could not claim at the last call. */
   conflict(): string | undefined;
   silences(): number;
@@ -80,6 +81,9 @@ export function createOwnership<State extends OwnerRecord>(
     },
     hasStarted: () => started,
     holdLease: (durationMs) => assert(durationMs, true),
+    async announce(durationMs) {
+      await table.announce(durationMs, false);
+    },
     conflict: () => conflict,
     silences: () => silences.count,
   };

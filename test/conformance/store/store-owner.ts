@@ -96,11 +96,23 @@ export default function ownerCases({ createOutbox }: Harness) {
     await open(rerouted);
     await (await open()).releaseLease();
     await open();
+    const stopping = await open();
     await watching.holdLease(hour);
     const missedBy = watching.now() + tuning.silentAfterMs + 500;
-    await until('all could be missed', () => watching.holdLease(hour).then(() => watching.now() > missedBy));
+    await until('all could be missed', async () => {
+      await stopping.announce(hour);
+      await watching.holdLease(hour);
+      return watching.now() > missedBy;
+    });
     await watching.holdLease(hour);
     expect(watching.silences()).toBe(1);
+  });
+
+  test('to announce itself gives a process no lease', async () => {
+    const outbox = await createOutbox(everyReplicaClaims);
+    const [stopping, other] = [await outbox.openStore(), await outbox.openStore()];
+    await stopping.announce(hour);
+    expect(await other.holdLease(hour)).toBe(true);
   });
 
   test('of two installations that start at once, one owns the table', async () => {

@@ -17,7 +17,8 @@ function lead(clock, backlog) {
     onElected() {},
     onResult() {},
   });
-  void leadership.run({ enabled: false }, false, new AbortController().signal);
+  const never = new AbortController().signal;
+  void leadership.run({ enabled: false }, false, never, never);
   return leadership;
 }
 

@@ -14,7 +14,8 @@ import { byDue, type Outbox, patient, updateOf } from './outbox.ts';
 import { handedBack } from './settle.ts';
 
 /** Checks the table and its owner, and knows for how long the result holds. */
-export interface Checks extends Pick<Store, 'open' | 'holdLease' | 'releaseLease' | 'conflict' | 'silences' | 'now'> {
+export interface Checks
+  extends Pick<Store, 'open' | 'holdLease' | 'announce' | 'releaseLease' | 'conflict' | 'silences' | 'now'> {
   readonly watch: Omit<Watch<unknown>, 'inspect'>;
   /** Opens the store again if a connection has been lost since, or if the table was another's. */
   refresh(): Promise<unknown> | undefined;
@@ -70,6 +71,7 @@ export function createChecks(outbox: Outbox, resource: OutboxRelay, self: Proces
       return holdsLease(outbox, record);
     },
     releaseLease: ownerTable.releaseLease,
+    announce: ownership.announce,
     conflict: ownership.conflict,
     silences: ownership.silences,
     now: () => Math.round(clockOffset + performance.now()),

@@ -20,7 +20,8 @@ import { clientOf, patient } from './patience.ts';
 import { checkSequence, demandRenumbering } from './sequence.ts';
 
 /** Checks the table, its owner and its sequence, and knows for how long the result holds. */
-export interface Checks<Operations> extends Pick<Store, 'open' | 'holdLease' | 'conflict' | 'silences' | 'now'> {
+export interface Checks<Operations>
+  extends Pick<Store, 'open' | 'holdLease' | 'announce' | 'conflict' | 'silences' | 'now'> {
   readonly watch: Omit<Watch<unknown>, 'inspect'>;
   /** Made anew by each check, for the table that it finds. */
   table(): Operations;
@@ -127,6 +128,7 @@ export function createChecks<Operations>(parts: ChecksParts<Operations>): Checks
       if (held && captured) mendKeptRows();
       return held;
     },
+    announce: ownership.announce,
     conflict: ownership.conflict,
     silences: ownership.silences,
     now: () => Math.round(clockOffset + performance.now()),
