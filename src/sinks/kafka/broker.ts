@@ -167,7 +167,7 @@ export class Broker {
       const { message } = asFault(error);
       throw connection.hungUp ? hangUpFault(message, body) : new Fault(message, { kind: 'outage' });
     });
-    if (spareWriters.length < 4 && writer.buffer.length <= 2 * 1024 * 1024) spareWriters.push(writer);
+    if (spareWriters.length < 4 && writer.buffer.length <= 4 * 1024 * 1024) spareWriters.push(writer);
     if (reply.clientSideThrottleTime) this.#pause(reply.clientSideThrottleTime);
 
     const codes = new Map<string, number>();

@@ -1,6 +1,8 @@
 const INITIAL_BYTES = 64 * 1024;
 /** The longest length that a signed varint holds in one byte. */
 const ONE_BYTE = 63;
+/** More than a topic takes by default. */
+const LONG_TEXT = 1024 * 1024;
 
 const varintWidth = (value: number): number => Math.ceil((33 - Math.clz32(value)) / 7);
 
@@ -56,7 +58,7 @@ export class Writer {
     } else if (value.length > ONE_BYTE || !this.#shortAscii(value)) {
       const start = this.beginSized();
       // Measuring is a pass of its own, so it is done only where the worst case would waste much room.
-      this.#reserve(value.length < INITIAL_BYTES ? 3 * value.length : Buffer.byteLength(value));
+      this.#reserve(value.length < LONG_TEXT ? 3 * value.length : Buffer.byteLength(value));
       this.offset += this.buffer.write(value, start);
       this.endSized(start);
     }
