@@ -4,9 +4,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { manifest } from '../support/manifest-cases.ts';
 import { startPostgres } from '../support/private-postgres.ts';
 import { runProcess, scratchFolder } from '../support/process.ts';
 import { repositoryRoot } from '../support/tools.ts';
+import { applicationTable, capture } from './capture.ts';
 import { fillHistory, searchBesideDelivery } from './day-two-events.ts';
 import { aggregateIdSql, eventBytes, payloadSql } from './events.ts';
 import { connect as connectMysql } from './mysql/connect.ts';
@@ -23,6 +25,7 @@ const cases = {
   'replay-many': () => replay(replayed, replayed),
   'replay-many-mysql': () => replayMysql(replayed),
   'replay-one': () => replay(replayed, 1),
+  backfill: () => backfill(1_000_000),
   events: searchPostgres,
   'events-mysql': searchMysql,
 };
@@ -33,21 +36,22 @@ await using stack = new AsyncDisposableStack();
 const folder = scratchFolder({
   'peak.cjs': `process.on('exit', () =>
     require('node:fs').writeFileSync(__dirname + '/peak', String(process.resourceUsage().maxRSS)));`,
+  'backfill.json': JSON.stringify(manifest({ 'spec.capture': { ...capture, backfill: { all: true } } })),
 });
 stack.defer(folder.remove);
 const postgres = await startPostgres({ settings: postgresSettings });
 stack.defer(postgres.close);
 const client = stack.use(await connect(postgres.url));
 
-function command(url: string, ...args: string[]): Promise<string> {
+function command(url: string, args: string[], file = `${repositoryRoot}/examples/orders.yaml`): Promise<string> {
   const main = ['--require', `${folder.path}/peak.cjs`, `${repositoryRoot}/dist/main.js`];
-  const env = { DATABASE_URL: url, OUTBOX_RELAY_FILE: `${repositoryRoot}/examples/orders.yaml` };
+  const env = { DATABASE_URL: url, OUTBOX_RELAY_FILE: file };
   return runProcess(process.execPath, [...main, ...args], { env });
 }
 
-async function measure(line: string, url = postgres.url): Promise<string> {
+async function measure(line: string, url = postgres.url, file?: string): Promise<string> {
   const start = performance.now();
-  const output = await command(url, ...line.split(' '));
+  const output = await command(url, line.split(' '), file);
   const seconds = (performance.now() - start) / 1000;
   const peakMiB = Number(readFileSync(`${folder.path}/peak`, 'utf8')) / 1024;
   console.log(`  ${line.padEnd(40)} ${seconds.toFixed(1).padStart(6)} s ${peakMiB.toFixed(0).padStart(5)} MiB`);
@@ -57,7 +61,7 @@ async function measure(line: string, url = postgres.url): Promise<string> {
 async function seed(events: number, aggregates: number, status: 'DEAD' | 'PUBLISHED'): Promise<void> {
   console.log(`${events} ${status} events of ${aggregates} aggregates`);
   await client.query('DROP TABLE IF EXISTS outbox_event');
-  await command(postgres.url, 'migrate');
+  await command(postgres.url, ['migrate']);
   const aggregate = aggregateIdSql(`i % ${aggregates}`);
   const [column, value] = status === 'DEAD' ? ['last_error', "'AMBIGUOUS: HTTP 500'"] : ['published_at', 'now()'];
   await client.query(`INSERT INTO outbox_event (aggregate_id, event_type, payload, status, attempt_count, ${column})
@@ -101,12 +105,27 @@ async function replayMysql(events: number): Promise<void> {
   await server.admin.query('CREATE DATABASE bench');
   const url = server.urlOf('bench');
   await using writer = await connectMysql(url);
-  await command(url, 'migrate');
+  await command(url, ['migrate']);
   await fillHistory({ name: 'MySQL', url, query: async (sql) => (await writer.query(sql))[0] }, events, 1);
   assert.equal(JSON.parse(await measure('replay --since 30d --yes --json', url)).events, events);
   const queued = await writer.column(`SELECT COUNT(*) FROM outbox_event
     WHERE status = 'PENDING' AND attempt_count = 0 AND next_attempt_at <= UTC_TIMESTAMP(6) AND replay_count = 1`);
   assert.deepEqual(queued, [events]);
+}
+
+async function backfill(rows: number): Promise<void> {
+  console.log(`${rows} rows in an application's table`);
+  await client.query('CREATE DATABASE application');
+  const url = new URL('application', postgres.url).href;
+  await using writer = await connect(url);
+  await writer.query(applicationTable);
+  const aggregate = aggregateIdSql('i');
+  await writer.query(`INSERT INTO outbox SELECT gen_random_uuid(), 'order', ${aggregate}, 'order.placed',
+    (${payloadSql('i', aggregate, eventBytes)})::jsonb FROM generate_series(1, ${rows}) i`);
+  for (const sql of ['VACUUM ANALYZE', 'CHECKPOINT']) await writer.query(sql);
+  await measure('migrate', url, `${folder.path}/backfill.json`);
+  const copied = await writer.query("SELECT count(*)::int AS rows FROM outbox_event WHERE status = 'PENDING'");
+  assert.deepEqual(copied.rows, [{ rows }]);
 }
 
 function searchPostgres(): Promise<void> {

@@ -78,7 +78,7 @@ export function overview(results: Results): Record<string, string> {
       ratio("database CPU in a drain, to Debezium's", databaseCpu, 'drain/relay', 'drain/debezium-shipped'),
       ratio('WAL, to that of the bare inserts', wal, 'latency/relay', 'latency/no-reader'),
       ratio("the application's insert, to one into a bare table", insert, 'latency/relay', 'latency/no-reader'),
-      ratio('rate at the start of 3,000,000 events, to that of 300,000', rate, 'backlog/relay', 'drain/relay'),
+      ratio('rate through 3,000,000 events, to that through 300,000', rate, 'backlog/whole', 'drain/relay'),
       ratio("the relay's CPU for an event to HTTP, to one to Kafka", ownCpu, 'http/relay', 'small/relay'),
       ratio('rate of busy aggregates under an old snapshot, to none', rate, 'snapshot-10/relay', 'small-10/relay'),
     ],
