@@ -14,6 +14,7 @@ import { aggregateIdSql, eventBytes, payloadSql } from './events.ts';
 import { connect as connectMysql } from './mysql/connect.ts';
 import { startServer as startMysql } from './mysql/server.ts';
 import { connect } from './postgres/connect.ts';
+import { insertCaptured } from './postgres/datasets.ts';
 import { postgresSettings } from './postgres/server.ts';
 
 const retained = Number(process.env.RETAINED ?? 3_000_000);
@@ -119,9 +120,7 @@ async function backfill(rows: number): Promise<void> {
   const url = new URL('application', postgres.url).href;
   await using writer = await connect(url);
   await writer.query(applicationTable);
-  const aggregate = aggregateIdSql('i');
-  await writer.query(`INSERT INTO outbox SELECT gen_random_uuid(), 'order', ${aggregate}, 'order.placed',
-    (${payloadSql('i', aggregate, eventBytes)})::jsonb FROM generate_series(1, ${rows}) i`);
+  await insertCaptured(writer, { events: rows, aggregates: rows, bytes: eventBytes });
   for (const sql of ['VACUUM ANALYZE', 'CHECKPOINT']) await writer.query(sql);
   await measure('migrate', url, `${folder.path}/backfill.json`);
   const copied = await writer.query("SELECT count(*)::int AS rows FROM outbox_event WHERE status = 'PENDING'");

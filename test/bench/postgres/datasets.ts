@@ -38,7 +38,7 @@ export function insertEvents(client: pg.Client, shape: Shape, columns = {}): Pro
   return insert(client, shape.events, { ...eventColumns('i', `i % ${shape.aggregates}`, shape.bytes), ...columns });
 }
 
-function insertCaptured(client: pg.Client, shape: Shape): Promise<void> {
+export function insertCaptured(client: pg.Client, shape: Shape): Promise<void> {
   const { aggregate_id, payload } = eventColumns('i', `i % ${shape.aggregates}`, shape.bytes);
   return insertInto('outbox', client, shape.events, {
     ...{ id: 'gen_random_uuid()', aggregatetype: "'order'", aggregateid: aggregate_id },
